@@ -1,0 +1,78 @@
+// A buffer from the driver, and the commands that last used it.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "clfuse/runtime/lifetime.hpp"
+
+namespace clfuse::detail {
+
+class Queue;
+
+/// A command, by its number in its queue. It stands in for an event, which costs far more.
+struct Ticket {
+  Queue* queue = nullptr;
+  std::uint64_t number = 0;
+};
+
+/// At most one ticket for each queue.
+class Tickets {
+ public:
+  // Room for the usual queues is made here, so that launches need not allocate.
+  Tickets() : tickets_(2) { clear(); }
+
+  /// The number held for `queue`, at first 0.
+  std::uint64_t& operator[](Queue* queue) {
+    for (Ticket& ticket : tickets_) {
+      if (ticket.queue == queue) return ticket.number;
+    }
+    return add(queue);
+  }
+
+  void clear() { tickets_.clear(); }
+  const Ticket* begin() const { return tickets_.data(); }
+  const Ticket* end() const { return tickets_.data() + tickets_.size(); }
+
+ private:
+  [[gnu::noinline]] std::uint64_t& add(Queue* queue) {
+    tickets_.push_back({queue, 0});
+    return tickets_.back().number;
+  }
+
+  std::vector<Ticket> tickets_;
+};
+
+/// The history stays with the buffer in the pool, so that its next owner waits for its last.
+struct Block {
+  [[gnu::cold]] Block(OwnedBuffer owned, std::size_t bytes)
+      : buffer(std::move(owned)), capacity(bytes) {}
+  Block(const Block&) = delete;
+  Block& operator=(const Block&) = delete;
+  [[gnu::cold]] ~Block() {
+    if (host && !exiting) clEnqueueUnmapMemObject(host_queue, buffer, host, 0, nullptr, nullptr);
+  }
+
+  static constinit inline std::atomic<std::uint64_t> created = 0;
+
+  OwnedBuffer buffer;
+  std::size_t capacity;
+  std::uint64_t id = ++created;  ///< Never reused, unlike the address of a cl_mem.
+  Ticket writer;
+  Tickets readers;  ///< Since the last write.
+
+  std::byte* host = nullptr;              ///< Where a pinned block is mapped.
+  cl_command_queue host_queue = nullptr;  ///< The queue whose transfers use `host`.
+  Block* next_idle = nullptr;
+};
+
+/// How a command uses a block.
+struct Access {
+  Block* block;
+  bool written;
+};
+
+}  // namespace clfuse::detail

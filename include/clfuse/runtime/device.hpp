@@ -1,0 +1,88 @@
+// What the library knows about a device.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "clfuse/runtime/opencl.hpp"
+#include "clfuse/runtime/options.hpp"
+
+namespace clfuse {
+
+struct DeviceTraits {
+  std::string name;
+  std::string driver;  ///< The platform's name and the driver's version.
+  Schedules schedules = Schedules::gpu;
+  bool is_cpu = false;
+  bool has_double = false;
+  bool has_ptx = false;  ///< NVIDIA's driver, unless the context is portable.
+  int compute_units = 0;
+  int max_group_size = 0;
+  int native_float_width = 0;
+  std::int64_t local_memory_bytes = 0;
+  std::int64_t max_argument_bytes = 0;
+  std::int64_t max_allocation_bytes = 0;
+  std::int64_t cache_bytes = 0;
+  std::int64_t memory_bytes = 0;
+  bool has_unified_memory = false;  ///< Whether its memory is the host's.
+};
+
+namespace detail {
+
+template <class Value>
+[[gnu::cold]] Value device_info(cl_device_id device, cl_device_info name) {
+  Value value{};
+  check(clGetDeviceInfo(device, name, sizeof(Value), &value, nullptr), "clGetDeviceInfo");
+  return value;
+}
+
+[[gnu::cold]] inline std::string device_text(cl_device_id device, cl_device_info name) {
+  return query_text([&](std::size_t size, void* data, std::size_t* size_out) {
+    clGetDeviceInfo(device, name, size, data, size_out);
+  });
+}
+
+[[gnu::cold]] inline std::string platform_name(cl_device_id device) {
+  return query_text([&](std::size_t size, void* data, std::size_t* size_out) {
+    clGetPlatformInfo(device_info<cl_platform_id>(device, CL_DEVICE_PLATFORM), CL_PLATFORM_NAME,
+                      size, data, size_out);
+  });
+}
+
+inline bool has_type(cl_device_id device, cl_device_type type) {
+  return (device_info<cl_device_type>(device, CL_DEVICE_TYPE) & type) != 0;
+}
+
+[[gnu::cold]] inline DeviceTraits device_traits(cl_device_id device,
+                                                const ContextOptions& options) {
+  const auto count = [&](cl_device_info name) {
+    return static_cast<int>(device_info<cl_uint>(device, name));
+  };
+  const auto size = [&](cl_device_info name) {
+    return static_cast<std::int64_t>(device_info<std::size_t>(device, name));
+  };
+  const auto bytes = [&](cl_device_info name) {
+    return static_cast<std::int64_t>(device_info<cl_ulong>(device, name));
+  };
+  DeviceTraits traits;
+  traits.name = trim(device_text(device, CL_DEVICE_NAME));
+  traits.driver = join({platform_name(device), " ", device_text(device, CL_DRIVER_VERSION)});
+  // Simulators claim every type.
+  traits.is_cpu = has_type(device, CL_DEVICE_TYPE_CPU) && !has_type(device, CL_DEVICE_TYPE_GPU);
+  traits.schedules = chosen_schedules(options, traits.is_cpu);
+  traits.has_double = device_info<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
+  traits.has_ptx = !chosen_portable(options) && traits.driver.starts_with("NVIDIA CUDA");
+  traits.compute_units = count(CL_DEVICE_MAX_COMPUTE_UNITS);
+  traits.max_group_size = static_cast<int>(size(CL_DEVICE_MAX_WORK_GROUP_SIZE));
+  traits.native_float_width = count(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
+  traits.local_memory_bytes = bytes(CL_DEVICE_LOCAL_MEM_SIZE);
+  traits.max_argument_bytes = size(CL_DEVICE_MAX_PARAMETER_SIZE);
+  traits.max_allocation_bytes = bytes(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  traits.cache_bytes = bytes(CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
+  traits.memory_bytes = bytes(CL_DEVICE_GLOBAL_MEM_SIZE);
+  traits.has_unified_memory = count(CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
+  return traits;
+}
+
+}  // namespace detail
+}  // namespace clfuse

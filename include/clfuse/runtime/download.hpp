@@ -1,0 +1,59 @@
+// A read from the device that the host has not waited for yet.
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <memory>
+
+#include "clfuse/runtime/storage.hpp"
+
+namespace clfuse::detail {
+
+/// The bytes land in pinned memory of its own, so it may be dropped at any time and may outlive
+/// its source and every other handle to the context.
+class Download {
+ public:
+  /// Enqueues the read and returns at once. Later writes to `source` do not show in it.
+  [[gnu::noinline]] Download(Storage& source, std::size_t offset, std::size_t bytes)
+      : snapshot_(new Storage(source.context(), bytes, Memory::pinned)) {
+    if (bytes == 0) return;
+    Queue& queue = source.context().runtime().queue();
+    Block& pinned = snapshot_->block();
+    queue.submit({{&source.block(), false}, {&pinned, true}}, "clEnqueueReadBuffer",
+                 [&](cl_command_queue handle) {
+                   return clEnqueueReadBuffer(handle, source.buffer(), CL_FALSE, offset, bytes,
+                                              pinned.host, 0, nullptr, arrived_.out());
+                 });
+    queue.flush();
+  }
+
+  /// Whether the read has ended, well or badly.
+  bool ready() const {
+    cl_int state = CL_COMPLETE;
+    if (arrived_) {
+      check(clGetEventInfo(arrived_, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
+                           nullptr),
+            "clGetEventInfo");
+    }
+    return state <= CL_COMPLETE;
+  }
+
+  /// @throws Error, once, if a kernel met a bad index.
+  [[gnu::noinline]] void wait() const {
+    if (!snapshot_) fail({"read_async: the future was moved from"});
+    if (arrived_) wait_for(arrived_);
+    snapshot_->context().runtime().check_faults();
+  }
+
+  /// Waits, and copies out all the bytes.
+  void copy_to(void* data) const {
+    wait();
+    if (arrived_) std::memcpy(data, snapshot_->block().host, snapshot_->bytes());
+  }
+
+ private:
+  std::shared_ptr<Storage> snapshot_;
+  OwnedEvent arrived_;  // Empty if there is nothing to read.
+};
+
+}  // namespace clfuse::detail

@@ -1,0 +1,69 @@
+// OpenCL's headers, and its error codes as exceptions.
+//
+// The runtime calls the C API. CLHPP's wrappers behave differently under each user's CL_HPP_*
+// settings, and their templates are slow to compile, so they appear only where users see them.
+#pragma once
+
+#ifndef CL_HPP_  // Otherwise the user has included it, and their settings stand.
+#if !defined(CL_HPP_TARGET_OPENCL_VERSION) && defined(CL_TARGET_OPENCL_VERSION)
+#define CL_HPP_TARGET_OPENCL_VERSION CL_TARGET_OPENCL_VERSION
+#elif !defined(CL_HPP_TARGET_OPENCL_VERSION)
+#define CL_HPP_TARGET_OPENCL_VERSION 120
+#endif
+#ifndef CL_HPP_MINIMUM_OPENCL_VERSION
+#define CL_HPP_MINIMUM_OPENCL_VERSION 120
+#endif
+#include <CL/opencl.hpp>
+#endif
+
+#include <cstddef>
+#include <string>
+
+#include "clfuse/core/error.hpp"
+
+static_assert(CL_HPP_TARGET_OPENCL_VERSION >= 120,
+              "clfuse needs CL_HPP_TARGET_OPENCL_VERSION to be 120 or later");
+
+namespace clfuse::detail {
+
+/// Names the codes that a correct program can meet.
+constexpr const char* status_name(cl_int status) {
+  switch (status) {
+    case CL_DEVICE_NOT_AVAILABLE: return "CL_DEVICE_NOT_AVAILABLE";
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE: return "CL_MEM_OBJECT_ALLOCATION_FAILURE";
+    case CL_OUT_OF_RESOURCES: return "CL_OUT_OF_RESOURCES";
+    case CL_OUT_OF_HOST_MEMORY: return "CL_OUT_OF_HOST_MEMORY";
+    case CL_BUILD_PROGRAM_FAILURE: return "CL_BUILD_PROGRAM_FAILURE";
+    case CL_MAP_FAILURE: return "CL_MAP_FAILURE";
+    case CL_INVALID_COMMAND_QUEUE: return "CL_INVALID_COMMAND_QUEUE";
+    case CL_INVALID_WORK_GROUP_SIZE: return "CL_INVALID_WORK_GROUP_SIZE";
+    case CL_INVALID_BUFFER_SIZE: return "CL_INVALID_BUFFER_SIZE";
+    default: return "OpenCL error";
+  }
+}
+
+/// For example "clFinish: CL_OUT_OF_RESOURCES (-5)".
+[[gnu::cold]] inline std::string describe_failure(cl_int status, const char* call) {
+  return join({call, ": ", status_name(status), " (", status, ")"});
+}
+
+[[noreturn, gnu::cold]] inline void fail_call(cl_int status, const char* call) {
+  throw Error(describe_failure(status, call));
+}
+
+inline void check(cl_int status, const char* call) {
+  if (status != CL_SUCCESS) fail_call(status, call);
+}
+
+/// The text that `query(size, data, size_out)`, a clGet...Info call, gives; empty if it fails.
+template <std::invocable<std::size_t, void*, std::size_t*> Query>
+[[gnu::cold]] std::string query_text(Query query) {
+  std::size_t size = 0;
+  query(0, nullptr, &size);
+  std::string text(size, '\0');
+  query(size, text.data(), nullptr);
+  text.resize(std::char_traits<char>::length(text.c_str()));
+  return text;
+}
+
+}  // namespace clfuse::detail

@@ -1,0 +1,193 @@
+// Everything that the copies of one Context share.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <concepts>
+#include <cstddef>
+#include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "clfuse/runtime/allocator.hpp"
+#include "clfuse/runtime/attachments.hpp"
+#include "clfuse/runtime/device_choice.hpp"
+#include "clfuse/runtime/pool.hpp"
+#include "clfuse/runtime/program_cache.hpp"
+#include "clfuse/runtime/queue.hpp"
+#include "clfuse/runtime/staging.hpp"
+
+namespace clfuse {
+
+/// Counts since the context was made.
+struct Stats {
+  std::size_t launches = 0;     ///< Expression kernels enqueued.
+  std::size_t builds = 0;       ///< Programs built from source.
+  std::size_t allocations = 0;  ///< Device buffers that came from the driver, not from the pool.
+};
+
+namespace detail {
+
+class Runtime;
+
+template <class T>
+concept Attachable = std::default_initializable<T> || std::constructible_from<T, Runtime&>;
+
+/// Thread-safe.
+class Runtime {
+ public:
+  [[gnu::cold]] explicit Runtime(const ContextOptions& options)
+      : tune_(chosen_tune(options)),
+        cache_dir_(chosen_cache_dir(options)),
+        device_(choose_device(chosen_device(options))),
+        traits_(device_traits(device_, options)),
+        identity_(join(
+            {traits_.name, "\n", traits_.driver, "\n", device_text(device_, CL_DEVICE_VERSION)})),
+        context_(create_context(device_)) {}
+  [[gnu::cold, gnu::noinline]] ~Runtime() = default;
+
+  const DeviceTraits& device() const { return traits_; }
+  Tune tune() const { return tune_; }
+  /// Empty if nothing is kept on disk.
+  const std::string& cache_dir() const { return cache_dir_; }
+  /// The device and driver, for the keys of what is kept on disk.
+  const std::string& identity() const { return identity_; }
+  cl_context opencl_context() const { return context_; }
+  cl_device_id opencl_device() const { return device_; }
+
+  Stats stats() {
+    const std::lock_guard lock(group_.mutex);
+    return {group_.launches, programs_.builds(), allocations_};
+  }
+
+  Queue& queue() { return allocator_.main_queue; }
+  /// For work that should not wait behind the main queue's kernels.
+  Queue& side_queue() { return allocator_.side_queue; }
+  /// A further queue, which lasts as long as the runtime.
+  [[gnu::cold]] Queue& add_queue() {
+    const std::lock_guard lock(group_.mutex);
+    return queues_.add(group_);
+  }
+
+  /// Waits for every queue, and reports a bad index.
+  void finish() {
+    drain();
+    check_faults();
+  }
+
+  /// The kernel `run` of the concatenated sources. It lasts as long as the runtime.
+  /// @throws Error with the compiler's log and the source if the build fails.
+  Kernel& kernel(std::span<const std::string_view> sources) { return programs_.kernel(sources); }
+
+  /// This runtime's one T, made on first use and destroyed before the kernels and pools. A T that
+  /// held a Context or a Storage would keep the runtime alive for ever.
+  template <Attachable T>
+  T& attachment() {
+    return attachments_.get<T>([&] {
+      if constexpr (std::default_initializable<T>) {
+        return new T();
+      } else {
+        return new T(*this);
+      }
+    });
+  }
+
+  Pool& pool(Memory memory) { return memory == Memory::device ? device_pool_ : pinned_pool_; }
+  StagingRing& staging() { return staging_; }
+
+  /// A block of at least `bytes`, for the caller to give back to `pool(memory)`.
+  [[gnu::noinline]] Block* take_block(Memory memory, std::size_t bytes) {
+    if (bytes > largest_block()) {
+      fail({"allocate: larger than the device allows: ", bytes, " bytes, at most ",
+            largest_block()});
+    }
+    Block* block = pool(memory).take(bytes);
+    return block ? block : allocate(memory, bytes);
+  }
+
+  /// One int, normally 0, that a kernel sets to 1 on meeting a bad index.
+  Storage& fault_flag();  // Defined with Storage.
+
+  /// To be called after enqueuing a kernel that may set the flag.
+  void expect_faults() { faults_expected_ = true; }
+
+  /// To be called after each wait. Throws once for all the bad indices since the last call.
+  void check_faults() {
+    if (faults_expected_.load() && faults_expected_.exchange(false)) report_faults();
+  }
+
+ private:
+  [[gnu::cold]] static OwnedContext create_context(cl_device_id device) {
+    const auto platform = device_info<cl_platform_id>(device, CL_DEVICE_PLATFORM);
+    const cl_context_properties properties[] = {
+        CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
+    cl_int status = CL_SUCCESS;
+    OwnedContext context(clCreateContext(properties, 1, &device, nullptr, nullptr, &status));
+    check(status, "clCreateContext");
+    return context;
+  }
+
+  [[gnu::noinline]] void drain() {
+    for (Queue& each : queues_) each.finish();
+  }
+
+  std::size_t largest_block() const {
+    return static_cast<std::size_t>(traits_.max_allocation_bytes) / block_granule * block_granule;
+  }
+
+  [[gnu::cold]] Block* allocate(Memory memory, std::size_t bytes) {
+    const std::size_t capacity = std::min(SizeClass(bytes).capacity, largest_block());
+    for (bool trimmed = false;; trimmed = true) {
+      try {
+        Block* block = allocator_.allocate(memory, capacity);
+        if (memory == Memory::device) ++allocations_;
+        return block;
+      } catch (const Error& error) {
+        if (trimmed) {
+          fail({"allocate: out of memory: ", bytes, " bytes, on a device with ",
+                traits_.memory_bytes, ": ", error.what()});
+        }
+      }
+      device_pool_.trim();
+      pinned_pool_.trim();
+      drain();  // A released buffer is freed only when its last command ends.
+    }
+  }
+
+  [[gnu::cold]] void report_faults() {
+    Block* flag = fault_block_;
+    if (!flag) return;
+    cl_int fault = 0;
+    queue().read(*flag, &fault, sizeof fault);
+    if (fault == 0) return;
+    queue().fill_zero(*flag, sizeof fault);
+    fail(
+        {"index out of range: a kernel since the last wait was given an index outside its axis; "
+         "such reads gave 0 and such writes were skipped"});
+  }
+
+  Tune tune_;
+  std::string cache_dir_;
+  cl_device_id device_;
+  DeviceTraits traits_;
+  std::string identity_;
+  OwnedContext context_;
+
+  // Each member may use those above it, until it is destroyed.
+  QueueGroup group_{context_, device_};
+  StableList<Queue> queues_;
+  Allocator allocator_{context_, traits_, add_queue(), add_queue()};
+  Pool device_pool_{static_cast<std::size_t>(traits_.memory_bytes / 4)};
+  Pool pinned_pool_{std::size_t{512} << 20};
+  StagingRing staging_{allocator_};
+  ProgramCache programs_{context_, device_, identity_, cache_dir_};
+  Attachments attachments_;
+
+  std::atomic<std::size_t> allocations_ = 0;
+  std::atomic<Block*> fault_block_ = nullptr;
+  std::atomic<bool> faults_expected_ = false;
+};
+
+}  // namespace detail
+}  // namespace clfuse
