@@ -28,8 +28,7 @@ namespace clfuse::detail {
 ///   exp(x^2) erfc(x)  (1 + x P2(x)) / (1 + x Q3(x))   0 <= x <= 10.1    4.2e-7
 inline constexpr std::string_view vector_math_source = R"cl(
 #if OWN_MATH
-  // Adding ROUNDER rounds to an integer k, and leaves k + 127 (the exponent of 2^k) in the low
-  // bits.
+  // Adding ROUNDER rounds to an integer k, and leaves the exponent of 2^k in the low bits.
 #define ROUNDER (0x1.8p23f + 127)
 
   // One instruction each, and unlike min and max they are sure to pass a NaN in x on.
@@ -80,7 +79,8 @@ inline constexpr std::string_view vector_math_source = R"cl(
   // The bits k << 23 for which x / 2^k lies between sqrt(1/2) and sqrt(2).
   INLINE uintN log_exponent(floatN x) { return (as_uintN(x) - 0x3f3504f3u) & 0xff800000u; }
 
-  // log(x), given x = (1 + f) / 2^k, from log(1 + f) = 2 atanh(s).
+  // log(x), given x = (1 + f) / 2^k, from log(1 + f) = 2 atanh(s). Subtracting k ln(2), where
+  // adding would be natural, keeps log1p(-0) negative.
   INLINE floatN reduced_log(floatN x, floatN f, intN k) {
     floatN s = f / (2.0f + f), z = s * s;
     floatN p = 0.66666776f + z * (0.39977577f + z * 0.29871053f);
@@ -88,7 +88,7 @@ inline constexpr std::string_view vector_math_source = R"cl(
     y = y - convert_floatN(k) * M_LN2_F;
     y = x < INFINITY ? y : x;
     y = x == 0.0f ? -INFINITY : y;
-    return x < 0.0f ? as_floatN((uintN)~0u) : y;  // The NaN that takes only an OR.
+    return x < 0.0f ? as_floatN((uintN)~0u) : y;  // Choosing this NaN is a single OR.
   }
 
   INLINE floatN log_float(floatN x) {
