@@ -1,0 +1,71 @@
+# All *_test.cpp files make one program, which also proves that the headers link from several
+# translation units. CTest runs it once per file, and again for these tags:
+#   [kernels]   with the GPU schedules, which a machine without a GPU would never choose
+#   [oclgrind]  under Oclgrind, with the CPU and the GPU schedules (label "oclgrind")
+# Cases tagged [.large] need much memory. Run them by hand: clfuse_tests '[large]'.
+find_package(Catch2 REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *_test.cpp)
+add_executable(clfuse_tests ${sources})
+target_include_directories(clfuse_tests PRIVATE .)
+target_link_libraries(clfuse_tests PRIVATE clfuse::clfuse)
+target_precompile_headers(clfuse_tests PRIVATE <clfuse/clfuse.hpp> support/catch.hpp)
+
+if(TARGET Catch2::Catch2WithMain)
+  target_link_libraries(clfuse_tests PRIVATE Catch2::Catch2WithMain)
+else()
+  # Some packages of Catch2 2 hold only the header.
+  file(CONFIGURE OUTPUT main.cpp CONTENT "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")
+  add_library(catch_main OBJECT "${CMAKE_CURRENT_BINARY_DIR}/main.cpp")
+  target_link_libraries(catch_main PUBLIC Catch2::Catch2)
+  target_compile_features(catch_main PRIVATE cxx_std_20)
+  target_link_libraries(clfuse_tests PRIVATE catch_main)
+endif()
+
+# A locale with a decimal comma, made here so that the system's locales stay as they are.
+set(locale_dir "${CMAKE_CURRENT_BINARY_DIR}/locales")
+file(MAKE_DIRECTORY "${locale_dir}")
+add_custom_command(OUTPUT "${locale_dir}/de_DE.UTF-8/LC_NUMERIC"
+  COMMAND localedef --inputfile=de_DE --charmap=UTF-8 "${locale_dir}/de_DE.UTF-8"
+  VERBATIM)
+add_custom_target(german_locale DEPENDS "${locale_dir}/de_DE.UTF-8/LC_NUMERIC")
+add_dependencies(clfuse_tests german_locale)
+
+# add_cases(<label> <source> [TAG <tag>] [SCHEDULES cpu|gpu] [LAUNCHER <program>])
+# Adds a test that runs the cases of one file: all of them, or those with the tag if there are any.
+function(add_cases label source)
+  cmake_parse_arguments(PARSE_ARGV 2 cases "" "TAG;SCHEDULES;LAUNCHER" "")
+  file(READ "${source}" text)
+  string(FIND "${text}" "${cases_TAG}" tag_position)
+  if(tag_position EQUAL -1)
+    return()
+  endif()
+
+  cmake_path(GET source STEM file_tag)
+  string(REGEX REPLACE "_test.cpp$" "" name "${label}/${source}")
+  set(environment "LOCPATH=${locale_dir}")
+  if(cases_SCHEDULES)
+    string(APPEND name "/${cases_SCHEDULES}")
+    list(APPEND environment "CLFUSE_SCHEDULES=${cases_SCHEDULES}")
+  endif()
+  # Catch2 3 fails when it runs nothing, as for a file of static_asserts or of hidden cases.
+  if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
+    set(allow_no_cases --allow-running-no-tests)
+  endif()
+  clfuse_add_test(${name} LABEL ${label} ENVIRONMENT ${environment}
+    COMMAND ${cases_LAUNCHER} $<TARGET_FILE:clfuse_tests> ${allow_no_cases}
+            --filenames-as-tags "[#${file_tag}]${cases_TAG}~[.]")
+endfunction()
+
+# Which tests exist depends on the tags in the sources.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+foreach(source IN LISTS sources)
+  add_cases(unit ${source})
+  add_cases(kernels ${source} TAG "[kernels]" SCHEDULES gpu)
+  foreach(schedules cpu gpu)
+    add_cases(oclgrind ${source} TAG "[oclgrind]" SCHEDULES ${schedules}
+      LAUNCHER "${PROJECT_SOURCE_DIR}/scripts/under-oclgrind")
+  endforeach()
+endforeach()
+
+add_subdirectory(misuse)
