@@ -1,0 +1,55 @@
+"""Runs the Google Benchmark programs and reads their results."""
+
+import json
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+CONTENDERS = ("clfuse", "copy", "raw", "eigen", "viennacl", "eager", "compiled")
+
+
+@dataclass
+class Case:
+    name: str
+    inputs: str
+    target: str
+    error: str
+    times: dict[str, float]  # Microseconds per call, by contender.
+
+
+@dataclass
+class Results:
+    device: str = ""
+    on_gpu: bool = False
+    cases: list[Case] = field(default_factory=list)
+
+
+def read_case(record: dict[str, Any]) -> Case:
+    inputs, _, target = record.get("label", "").partition(" | ")
+    return Case(
+        name=record["name"].partition("/iterations:")[0],
+        inputs=inputs,
+        target=target,
+        error=record.get("error_message", ""),
+        times={name: record[name] for name in CONTENDERS if name in record},
+    )
+
+
+def run_all(folder: Path, pattern: str) -> Results:
+    """Runs the cases whose names match, in every program of the folder."""
+    results = Results()
+    for program in sorted(folder.resolve().glob("bench_*")):
+        print(f"Running {program.name}", file=sys.stderr)
+        command = [str(program), f"--benchmark_filter={pattern}", "--benchmark_format=json"]
+        process = subprocess.run(command, capture_output=True, text=True, check=False)
+        if process.returncode != 0:
+            error = f"exit status {process.returncode}: {process.stderr}"
+            results.cases.append(Case(program.name, inputs="", target="", error=error, times={}))
+        elif process.stdout:  # There is none if the filter matches nothing here.
+            report = json.loads(process.stdout)
+            results.device = report["context"]["device"]
+            results.on_gpu = report["context"]["device_kind"] == "gpu"
+            results.cases += map(read_case, report["benchmarks"])
+    return results

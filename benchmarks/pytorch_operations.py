@@ -1,0 +1,86 @@
+"""Each case in PyTorch, by the part of its name before the slash.
+
+The arguments are the case's inputs, in the order that its C++ makes them.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+Operation = Callable[..., Any]
+
+EPS = 1e-5
+
+
+def write_misaligned(y: Tensor, x: Tensor) -> Tensor:
+    y[:, 1:-1] = 2 * x
+    return y
+
+
+def stencil(u: Tensor) -> Tensor:
+    return u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:] - 4 * u[1:-1, 1:-1]
+
+
+def n_body(position: Tensor, mass: Tensor) -> Tensor:
+    offset = position - position[:, None]
+    inverse = torch.rsqrt(offset.square().sum(-1, keepdim=True) + 0.01)
+    return (offset * (mass * inverse**3)).sum(1)
+
+
+def group_norm(x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
+    return F.group_norm(x.flatten(1, 2), x.shape[1], gamma.flatten(), beta.flatten(), EPS)
+
+
+OPERATIONS: dict[str, Operation] = {
+    # Elementwise
+    "gelu_fma": lambda a, b, c: F.gelu(a * b + c),
+    "fma": lambda a, b, c: a * b + c,
+    "tanh_chain": lambda a, b: torch.tanh(2 * torch.tanh(a) + b),
+    "exp_chain": lambda a, b: torch.exp(-torch.exp(a) * b),
+    "log_chain": lambda a, b: torch.log(1 + torch.exp(a)) * b,
+    "add": lambda a, b: a + b,
+    "normalise": lambda pixels: (pixels.float() / 255 - 0.45) / 0.225,
+    "sum_and_difference": lambda a, b: (a + b, a - b),
+    # Views
+    "aligned_slice": lambda x: 2 * x[:, 64:-64],
+    "misaligned_slice": lambda x: 2 * x[:, 1:-1],
+    "every_other_column": lambda x: 2 * x[:, ::2],
+    "write_misaligned": write_misaligned,
+    "stencil": stencil,
+    "pad": lambda x: F.pad(x, (1, 2)),
+    "concat": lambda a, b: torch.cat((a, b), 1),
+    "roll": lambda x: x.roll(3, 1),
+    # Permutes
+    "transpose_add": lambda a, b: b + a.T,
+    "transpose": lambda x: x.T.contiguous(),
+    "nchw_to_nhwc": lambda x: x.permute(0, 2, 3, 1).contiguous(),
+    "nhwc_to_nchw": lambda x: x.permute(0, 3, 1, 2).contiguous(),
+    "split_heads": lambda x: x.permute(0, 2, 1, 3).contiguous(),
+    # Reductions
+    "squared_distance": lambda a, b: (a - b).square().sum(),
+    "sum": lambda x: x.sum(),
+    "argmax": lambda x: x.argmax(),
+    "mean_and_variance": lambda x: torch.var_mean(x, correction=0),
+    "row_sum": lambda x: x.sum(1),
+    "row_argmax": lambda x: x.argmax(1),
+    "column_sum": lambda x: x.sum(0),
+    "middle_sum": lambda x: x.sum(1),
+    "pairwise_distances": lambda p, q: (p[:, None] - q).square().sum(-1).sqrt(),
+    "n_body": n_body,
+    # Rows
+    "scaled_softmax": lambda x: (x * 0.125).softmax(-1),
+    "softmax": lambda x: x.softmax(-1),
+    "column_softmax": lambda x: x.softmax(0),
+    "residual_layer_norm": lambda x, r, g, b: F.layer_norm(x + r, g.shape, g, b, EPS),
+    "rms_norm": lambda x, gamma: F.rms_norm(x, gamma.shape, gamma, EPS),
+    "group_norm": group_norm,
+    "cross_entropy": lambda x, label: F.cross_entropy(x, label[:, 0], reduction="none"),
+    "cosine_similarity": lambda a, b: F.cosine_similarity(a, b),
+    # Scans and indexing
+    "cumsum": lambda x: x.cumsum(-1),
+    "column_cumsum": lambda x: x.cumsum(0),
+    "take_rows": lambda table, index: table.index_select(0, index),
+}
