@@ -21,15 +21,18 @@ struct Allocator {
 
   /// A new block, which the caller owns.
   [[gnu::cold]] Block* allocate(Memory memory, std::size_t capacity) const {
-    const cl_mem_flags place = memory == Memory::pinned ? CL_MEM_ALLOC_HOST_PTR : 0;
+    // Host memory is allocated at once. Left to do it at first use, PoCL aborts if there is none.
+    const bool on_host = memory == Memory::pinned || traits.is_cpu;
+    const cl_mem_flags place = on_host ? CL_MEM_ALLOC_HOST_PTR : 0;
     cl_int status = CL_SUCCESS;
     OwnedBuffer buffer(
         clCreateBuffer(context, CL_MEM_READ_WRITE | place, capacity, nullptr, &status));
     check(status, "clCreateBuffer");
     auto* block = new Block(std::move(buffer), capacity);
     try {
-      memory == Memory::pinned ? map(*block) : make_resident(*block);
-      // A CPU driver has allocated by now, and would finish only once a kernel left it a core.
+      if (memory == Memory::pinned) map(*block);
+      if (!on_host) make_resident(*block);
+      // A CPU has nothing left to fail, and would finish only once a kernel left it a core.
       if (!traits.is_cpu) side_queue.finish();
     } catch (...) {
       delete block;

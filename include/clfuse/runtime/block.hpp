@@ -5,9 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include "clfuse/runtime/lifetime.hpp"
+#include "clfuse/runtime/stable_list.hpp"
 
 namespace clfuse::detail {
 
@@ -19,31 +19,24 @@ struct Ticket {
   std::uint64_t number = 0;
 };
 
-/// At most one ticket for each queue.
-class Tickets {
+/// At most one ticket for each queue. Those without a queue are spare, and come last.
+class Tickets : public StableList<Ticket> {
  public:
-  // Room for the usual queues is made here, so that launches need not allocate.
-  Tickets() : tickets_(2) { clear(); }
+  // With one made here, launches on a single queue never allocate.
+  Tickets() { add(); }
 
   /// The number held for `queue`, at first 0.
-  std::uint64_t& operator[](Queue* queue) {
-    for (Ticket& ticket : tickets_) {
+  [[gnu::noinline]] std::uint64_t& operator[](Queue* queue) {
+    for (Ticket& ticket : *this) {
+      if (!ticket.queue) ticket.queue = queue;
       if (ticket.queue == queue) return ticket.number;
     }
-    return add(queue);
+    return add(queue).number;
   }
 
-  void clear() { tickets_.clear(); }
-  const Ticket* begin() const { return tickets_.data(); }
-  const Ticket* end() const { return tickets_.data() + tickets_.size(); }
-
- private:
-  [[gnu::noinline]] std::uint64_t& add(Queue* queue) {
-    tickets_.push_back({queue, 0});
-    return tickets_.back().number;
+  void clear() {
+    for (Ticket& ticket : *this) ticket = {};
   }
-
-  std::vector<Ticket> tickets_;
 };
 
 /// The history stays with the buffer in the pool, so that its next owner waits for its last.

@@ -16,12 +16,12 @@ class Download {
   /// Enqueues the read and returns at once. Later writes to `source` do not show in it.
   [[gnu::noinline]] Download(Storage& source, std::size_t offset, std::size_t bytes)
       : snapshot_(new Storage(source.context(), bytes, Memory::pinned)) {
-    if (bytes == 0) return;
+    const std::size_t size = bytes == 0 ? 1 : bytes;  // OpenCL has no empty read, nor empty buffer.
     Queue& queue = source.context().runtime().queue();
     Block& pinned = snapshot_->block();
     queue.submit({{&source.block(), false}, {&pinned, true}}, "clEnqueueReadBuffer",
                  [&](cl_command_queue handle) {
-                   return clEnqueueReadBuffer(handle, source.buffer(), CL_FALSE, offset, bytes,
+                   return clEnqueueReadBuffer(handle, source.buffer(), CL_FALSE, offset, size,
                                               pinned.host, 0, nullptr, arrived_.out());
                  });
     queue.flush();
@@ -30,30 +30,32 @@ class Download {
   /// Whether the read has ended, well or badly.
   bool ready() const {
     cl_int state = CL_COMPLETE;
-    if (arrived_) {
-      check(clGetEventInfo(arrived_, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
-                           nullptr),
-            "clGetEventInfo");
-    }
+    check(
+        clGetEventInfo(arrived(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr),
+        "clGetEventInfo");
     return state <= CL_COMPLETE;
   }
 
   /// @throws Error, once, if a kernel met a bad index.
   [[gnu::noinline]] void wait() const {
-    if (!snapshot_) fail({"read_async: the future was moved from"});
-    if (arrived_) wait_for(arrived_);
+    wait_for(arrived());
     snapshot_->context().runtime().check_faults();
   }
 
   /// Waits, and copies out all the bytes.
   void copy_to(void* data) const {
     wait();
-    if (arrived_) std::memcpy(data, snapshot_->block().host, snapshot_->bytes());
+    if (snapshot_->bytes() > 0) std::memcpy(data, snapshot_->block().host, snapshot_->bytes());
   }
 
  private:
+  cl_event arrived() const {
+    if (!snapshot_) fail({"read_async: the future was moved from"});
+    return arrived_;
+  }
+
   std::shared_ptr<Storage> snapshot_;
-  OwnedEvent arrived_;  // Empty if there is nothing to read.
+  OwnedEvent arrived_;
 };
 
 }  // namespace clfuse::detail

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
-#include <vector>
 
 #include "clfuse/runtime/block.hpp"
 
@@ -33,26 +32,24 @@ class Kernel {
     check(clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_WORK_GROUP_SIZE,
                                    sizeof max_group_size_, &max_group_size_, nullptr),
           "clGetKernelWorkGroupInfo");
-    cl_uint count = 0;
-    check(clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, nullptr),
+    check(clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof parameters_, &parameters_, nullptr),
           "clGetKernelInfo");
-    bound_blocks_ = std::vector<std::uint64_t>(count);
     kernel_ = std::move(kernel);
   }
 
   // A missing argument would silently keep its value from the launch before.
   void expect_arguments(std::size_t count) const {
-    if (count != bound_blocks_.size()) {
-      fail({"launch: wrong number of arguments: got ", count, ", the kernel takes ",
-            bound_blocks_.size()});
+    if (count != parameters_) {
+      fail({"launch: wrong number of arguments: got ", count, ", the kernel takes ", parameters_});
     }
   }
 
   void bind(std::size_t index, const Block& block) {
-    if (bound_blocks_[index] == block.id) return;
+    const bool is_remembered = index < std::size(bound_blocks_);
+    if (is_remembered && bound_blocks_[index] == block.id) return;
     const cl_mem buffer = block.buffer;
     set(index, sizeof(cl_mem), &buffer);
-    bound_blocks_[index] = block.id;
+    if (is_remembered) bound_blocks_[index] = block.id;
   }
 
   void bind(std::size_t index, std::span<const std::byte> constants) {
@@ -69,9 +66,12 @@ class Kernel {
 
   OwnedKernel kernel_;
   std::size_t max_group_size_ = 0;
-  std::vector<std::uint64_t> bound_blocks_;
+  cl_uint parameters_ = 0;
+
+  // As much as every device can take. What lies beyond is set at each launch.
+  std::uint64_t bound_blocks_[128] = {};
+  std::byte bound_constants_[1024] = {};
   std::size_t bound_size_ = 0;
-  std::byte bound_constants_[1024] = {};  // Larger ones are set at every launch.
 };
 
 }  // namespace clfuse::detail

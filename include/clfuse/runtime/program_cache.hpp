@@ -102,6 +102,8 @@ class ProgramCache {
     return program;
   }
 
+  // To give a binary, PoCL compiles the kernel once more, for any group size: about 80 ms, once,
+  // against the 45 ms that a build from its own cache would take at every start.
   [[gnu::cold]] void save(std::string_view key, cl_program program) const {
     std::size_t size = 0;
     clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr);

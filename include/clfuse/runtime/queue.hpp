@@ -2,11 +2,12 @@
 #pragma once
 
 #include <algorithm>
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <mutex>
 #include <span>
+#include <type_traits>
 
 #include "clfuse/runtime/block.hpp"
 #include "clfuse/runtime/kernel.hpp"
@@ -41,7 +42,7 @@ struct QueueGroup {
 template <class F>
 concept Command = std::is_invocable_r_v<cl_int, F, cl_command_queue>;
 
-/// Thread-safe. With one queue in use, no event is ever made.
+/// Thread-safe. An event is made only where a block passes from one queue to another.
 class Queue {
  public:
   [[gnu::cold]] explicit Queue(QueueGroup& group) : group_(group), queue_(create(0)) {}

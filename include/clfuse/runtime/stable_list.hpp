@@ -26,21 +26,24 @@ class StableList {
   StableList(const StableList&) = delete;
   StableList& operator=(const StableList&) = delete;
   [[gnu::cold]] ~StableList() {
-    for (Node* node = begin().node; node;) delete std::exchange(node, node->next);
+    for (Node *node = begin().node, *next = nullptr; node; node = next) {
+      next = node->next;
+      delete node;
+    }
   }
 
   template <class... Arguments>
   Item& add(Arguments&&... arguments) {
     Node* node = new Node{Item{std::forward<Arguments>(arguments)...}, begin().node};
-    first_.store(node, std::memory_order_release);
+    first_.store(node);
     return node->item;
   }
 
-  Iterator begin() const { return {first_.load(std::memory_order_acquire)}; }
+  Iterator begin() const { return {static_cast<Node*>(first_.load())}; }
   Iterator end() const { return {nullptr}; }
 
  private:
-  std::atomic<Node*> first_ = nullptr;
+  std::atomic<void*> first_ = nullptr;  // Untyped, as each kind of atomic is slow to compile.
 };
 
 }  // namespace clfuse::detail
