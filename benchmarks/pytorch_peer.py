@@ -82,13 +82,15 @@ def check(actual: Any, expected: Any) -> None:
         torch.testing.assert_close(actual, expected)
 
 
-def time_case(case: Case) -> None:
+def time_case(case: Case) -> dict[str, float]:
     inputs = make_inputs(case)
     operation = operation_of(case)
     expected = operation(*(x.double() if x.is_floating_point() else x for x in inputs))
+    times = {}
     for mode, function in (("eager", operation), ("compiled", compile_afresh(case))):
         check(function(*inputs), expected)
-        case.times[mode] = median_microseconds(partial(function, *inputs))
+        times[mode] = median_microseconds(partial(function, *inputs))
+    return times
 
 
 def add_times(cases: Sequence[Case]) -> None:
@@ -106,6 +108,6 @@ def add_times(cases: Sequence[Case]) -> None:
     print("Timing PyTorch", file=sys.stderr)
     for case in cases:
         try:
-            time_case(case)
+            case.times |= time_case(case)
         except Exception as error:  # The peer's trouble with one case must not lose the table.
             print(f"PyTorch failed on {case.name}: {error!r}", file=sys.stderr)
