@@ -1,4 +1,4 @@
-#include "clfuse/kernels/vector_math.hpp"
+#include "clfuse/kernels/text/vector_math.hpp"
 
 #include <algorithm>
 #include <bit>

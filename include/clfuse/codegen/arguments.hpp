@@ -1,0 +1,71 @@
+// The argument layout of a kernel. Its signature and the binding at launch both follow from it.
+#pragma once
+
+#include <cstdint>
+
+#include "clfuse/graph/step.hpp"
+
+namespace clfuse {
+
+/// In the order in which a kernel takes them.
+enum class ArgumentKind : std::uint8_t {
+  input,   ///< A buffer to read, with an offset and strides.
+  output,  ///< A buffer to write, with an offset and strides.
+  index,   ///< An offset and strides alone, for a generator or the bounds of a pad.
+  scalar,  ///< A value of the expression.
+  limit,   ///< The extent that a pad or a gather checks against.
+  stride,  ///< What an input or an index multiplies a gather's indices by.
+  fault,   ///< A buffer in which a bad index is reported.
+};
+
+struct Argument {
+  ArgumentKind kind = ArgumentKind::input;
+  Type type = Type::float32;
+
+  // Where a launch finds it.
+  int node = detail::none;
+  detail::Frame frame{};
+  int value = detail::none;  ///< In its step.
+  int gather = 0;            ///< Of a stride: which of the value's gathers, from the innermost.
+  bool masked = false;       ///< Lies beneath a pad or a gather.
+};
+
+namespace detail {
+
+constexpr bool has_layout(ArgumentKind kind) { return kind <= ArgumentKind::index; }
+
+/// Appends a step's arguments to `layout`.
+constexpr void lay_out_arguments(const Step& step, List<Argument>& layout) {
+  List<Argument> found;
+  bool checks_indices = false;
+  for (int at = 0; at < step.values.size(); ++at) {
+    const Value& value = step.values[at];
+    if (value.role == Role::compute) continue;
+    const auto add = [&](ArgumentKind kind, Type type, int gather = 0) {
+      const bool masked = value.role != Role::store && value.input[0] != none;
+      found.add({kind, type, value.node, value.frame, at, gather, masked});
+    };
+    switch (value.role) {
+      case Role::load: add(ArgumentKind::input, value.type); break;
+      case Role::store: add(ArgumentKind::output, value.type); break;
+      case Role::scalar: add(ArgumentKind::scalar, computed_as(value.type)); break;
+      case Role::counter: add(ArgumentKind::index, Type::index); break;
+      case Role::inside: add(ArgumentKind::index, Type::index); [[fallthrough]];
+      case Role::position: add(ArgumentKind::limit, Type::index); break;
+      default: break;
+    }
+    for (int i = 1; value.role <= Role::inside && i < max_inputs && value.input[i] != none; ++i) {
+      add(ArgumentKind::stride, Type::index, i - 1);
+    }
+    checks_indices |= value.role == Role::position;
+  }
+  for (int kind = 0; kind < static_cast<int>(ArgumentKind::fault); ++kind) {
+    for (const Argument& argument : found) {
+      if (static_cast<int>(argument.kind) == kind) layout.add(argument);
+    }
+  }
+  if (checks_indices) layout.add({ArgumentKind::fault, Type::int32});
+}
+
+}  // namespace detail
+}  // namespace clfuse

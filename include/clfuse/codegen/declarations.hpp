@@ -1,0 +1,75 @@
+// The first generated part of a kernel: lists from which the fixed text declares its operands.
+#pragma once
+
+#include <span>
+
+#include "clfuse/codegen/arguments.hpp"
+#include "clfuse/codegen/text.hpp"
+#include "clfuse/graph/type_rules.hpp"
+
+namespace clfuse::detail {
+
+/// Arguments are named after the value that they serve: in3 is loaded into v3.
+constexpr Text& operator<<(Text& text, const Argument& argument) {
+  constexpr const char* prefixes[] = {"in", "out", "index", "scalar", "limit", "stride", "fault"};
+  text << prefixes[static_cast<int>(argument.kind)];
+  if (argument.kind != ArgumentKind::fault) text << argument.value;
+  return argument.kind == ArgumentKind::stride ? text << "_" << argument.gather : text;
+}
+
+/// Reducers work on numbers, so bool terms become bytes.
+constexpr Type term_type(const Node& node) { return stored_as(computed_as(node.operand_type)); }
+constexpr Type total_type(const Node& node) { return stored_as(computed_as(node.type)); }
+
+/// Brings in the functions of each type that the step uses.
+constexpr void declare_types(Text& text, const Graph& graph, const Step& step) {
+  unsigned used = 0;
+  for (const Value& value : step.values) {
+    used |= 1U << static_cast<int>(stored_as(value.type));
+    used |= 1U << static_cast<int>(computed_as(value.type));
+    used |= 1U << static_cast<int>(computed_as(graph[value.node].operand_type));
+  }
+  for (int type = 0; type < static_cast<int>(Type::index); ++type) {
+    if ((used >> type & 1U) != 0 && static_cast<Type>(type) != Type::boolean) {
+      text << "USE_" << static_cast<Type>(type) << "\n";
+    }
+  }
+}
+
+constexpr void declare_arguments(Text& text, std::span<const Argument> arguments) {
+  constexpr const char* lists[] = {"INPUTS", "OUTPUTS", "INDICES", "SCALARS",
+                                   "LIMITS", "STRIDES", "FAULTS"};
+  for (const Argument *at = arguments.data(), *end = at + arguments.size(); at != end;) {
+    const ArgumentKind kind = at->kind;
+    text << "#define " << lists[static_cast<int>(kind)] << "(X)";
+    for (; at != end && at->kind == kind; ++at)
+      text << " X(" << stored_as(at->type) << ", " << *at << ")";
+    text << "\n";
+  }
+}
+
+constexpr void declare_rows(Text& text, const Graph& graph, const Step& step) {
+  text << "#define PASSES " << step.passes << "\n#define REDUCTIONS(X)";
+  for (int at = 0; at < step.values.size(); ++at) {
+    const Value& value = step.values[at];
+    if (value.role != Role::total) continue;
+    const Node& node = graph[value.node];
+    text << " X(" << at << ", " << value.pass << ", " << text_of(node) << ", " << term_type(node)
+         << ", " << total_type(node) << ", " << (node.exclusive ? 1 : 0) << ")";
+  }
+  text << "\n#define KEPT(X)";
+  for (int at = 0; at < step.values.size(); ++at) {
+    const Value& value = step.values[at];
+    if (value.kept) text << " X(" << computed_as(value.type) << ", v" << at << ")";
+  }
+  text << "\n";
+}
+
+constexpr void write_declarations(Text& text, const Graph& graph, const Step& step,
+                                  std::span<const Argument> arguments) {
+  declare_types(text, graph, step);
+  declare_arguments(text, arguments);
+  if (step.anchor != none) declare_rows(text, graph, step);
+}
+
+}  // namespace clfuse::detail

@@ -1,0 +1,79 @@
+// All that a launch needs of a planned statement, in flat tables that can be constants.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "clfuse/codegen/hook.hpp"
+#include "clfuse/graph/planner.hpp"
+
+namespace clfuse::detail {
+
+/// A run of entries in one of a program's tables.
+struct Range {
+  int begin = 0;
+  int end = 0;
+
+  template <Item T>
+  constexpr std::span<const T> of(std::span<const T> table) const {
+    return {table.data() + begin, table.data() + end};
+  }
+  constexpr std::string_view of(const char* text) const { return {text + begin, text + end}; }
+};
+
+/// One step, generated.
+struct KernelCode {
+  int anchor = none;
+  int passes = 0;
+  int kept_bytes = 0;  ///< What each element of a row carries from pass to pass.
+  int operations = 0;  ///< On each element.
+  Cut reason = Cut::no;
+  Range arguments{}, assumptions{}, declarations{}, hook{};
+};
+
+struct Program {
+  std::span<const KernelCode> kernels;
+  std::span<const Argument> arguments;
+  std::span<const Assumption> assumptions;
+  std::span<const Scope> scopes;
+  const char* text = nullptr;
+};
+
+/// The tables of a program while they grow. The text is the caller's.
+struct ProgramTables {
+  List<KernelCode> kernels;
+  List<Argument> arguments;
+  List<Assumption> assumptions;
+  List<Scope> scopes;
+};
+
+/// Plans a graph and generates its kernels. The C++ compiler and the launcher both call this.
+constexpr ProgramTables generate(const Graph& graph, Choices& choices, Text& text) {
+  Plan plan = Planner(graph, choices).plan();
+  ProgramTables tables;
+  tables.scopes = static_cast<List<Scope>&&>(plan.scopes);
+  for (const Step& step : plan.steps) {
+    KernelCode kernel{.anchor = step.anchor, .passes = step.passes, .reason = step.reason};
+    for (const Value& value : step.values) {
+      if (value.kept) kernel.kept_bytes += traits(value.type).bytes == 8 ? 8 : 4;
+      if (value.role == Role::compute) ++kernel.operations;
+    }
+    kernel.assumptions.begin = tables.assumptions.size();
+    for (const Assumption& assumption : step.assumptions) tables.assumptions.add(assumption);
+    kernel.assumptions.end = tables.assumptions.size();
+    kernel.arguments.begin = tables.arguments.size();
+    lay_out_arguments(step, tables.arguments);
+    kernel.arguments.end = tables.arguments.size();
+
+    kernel.declarations.begin = text.size();
+    write_declarations(text, graph, step,
+                       {tables.arguments.begin() + kernel.arguments.begin, tables.arguments.end()});
+    kernel.hook.begin = kernel.declarations.end = text.size();
+    HookWriter(text, graph, step).write();
+    kernel.hook.end = text.size();
+    tables.kernels.add(kernel);
+  }
+  return tables;
+}
+
+}  // namespace clfuse::detail

@@ -1,0 +1,60 @@
+// The two 16-bit floating-point storage types, as the host sees them.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+namespace clfuse {
+
+/// IEEE binary16. Converts to and from float, rounding to nearest even.
+struct half {
+  std::uint16_t bits = 0;
+
+  constexpr half() = default;
+  constexpr half(float value) {
+    const auto word = std::bit_cast<std::uint32_t>(value);
+    const std::uint32_t magnitude = word & 0x7fff'ffffU;
+    std::uint32_t result = 0;
+    if (magnitude > 0x7f80'0000U) {
+      result = 0x7e00;  // NaN
+    } else if (magnitude >= std::bit_cast<std::uint32_t>(65520.0F)) {
+      result = 0x7c00;  // infinity
+    } else if (magnitude < std::bit_cast<std::uint32_t>(0x1p-14F)) {
+      // Floats near 0.5 are spaced as subnormal halves are, so the addition does the rounding.
+      result = std::bit_cast<std::uint32_t>(std::bit_cast<float>(magnitude) + 0.5F) & 0x7ffU;
+    } else {
+      result = (magnitude - bias_difference + 0xfffU + (magnitude >> 13 & 1U)) >> 13;
+    }
+    bits = static_cast<std::uint16_t>((word >> 16 & 0x8000U) | result);
+  }
+
+  constexpr operator float() const {
+    const std::uint32_t magnitude = bits & 0x7fffU;
+    float value = static_cast<float>(magnitude) * 0x1p-24F;  // subnormal
+    if (magnitude >= 0x7c00) {
+      value = std::bit_cast<float>(magnitude << 13 | 0x7f80'0000U);
+    } else if (magnitude >= 0x400) {
+      value = std::bit_cast<float>((magnitude << 13) + bias_difference);
+    }
+    return (bits & 0x8000U) != 0 ? -value : value;
+  }
+
+ private:
+  static constexpr std::uint32_t bias_difference = (127U - 15U) << 23;
+};
+
+/// The upper 16 bits of a float. Converts to and from float, rounding to nearest even.
+struct bfloat16 {
+  std::uint16_t bits = 0;
+
+  constexpr bfloat16() = default;
+  constexpr bfloat16(float value) {
+    const auto word = std::bit_cast<std::uint32_t>(value);
+    const bool is_nan = (word & 0x7fff'ffffU) > 0x7f80'0000U;
+    bits = static_cast<std::uint16_t>(is_nan ? 0x7fc0 : (word + 0x7fffU + (word >> 16 & 1U)) >> 16);
+  }
+
+  constexpr operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
+};
+
+}  // namespace clfuse

@@ -1,0 +1,100 @@
+// Has the C++ compiler plan a statement and write its kernels.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include "clfuse/expr/lowering.hpp"
+#include "clfuse/graph/sharing.hpp"
+#include "clfuse/launch/statement.hpp"
+
+namespace clfuse::detail {
+
+/// A list that can outlive constant evaluation.
+template <Item T, int capacity>
+struct Table {
+  T items[capacity] = {};
+  std::size_t size = 0;
+
+  constexpr bool assign(const List<T>& list) {
+    if (list.size() > capacity) return false;
+    for (const T& item : list) items[size++] = item;
+    return true;
+  }
+  constexpr operator std::span<const T>() const { return {items, size}; }
+};
+
+/// The tables are sized by a guess from the number of nodes. Measuring them first would double the
+/// time that every statement takes to compile; this way only the rare one that outgrows them pays.
+template <int scale>
+struct Frozen {
+  Table<Node, scale> graph;
+  Table<int, scale> sharing;
+  Table<KernelCode, scale / 4> kernels;
+  Table<Argument, scale> arguments;
+  Table<Assumption, scale / 2> assumptions;
+  Table<Scope, scale / 2> scopes;
+  char text[80 * scale] = {};
+  bool fits = false;
+  bool reduces = false;
+  bool scans = false;
+
+  constexpr Frozen(std::initializer_list<const Syntax*> stores) {
+    Graph nodes;
+    nodes.reserve(scale);
+    Lowering lowering(nodes);
+    for (const Syntax* store : stores) lowering.add(*store);
+    const Sharing guess = guess_sharing(nodes);
+    fits = graph.assign(nodes) && sharing.assign(guess);
+    for (const Node& node : nodes) {
+      reduces |= node.kind == Kind::reduce;
+      scans |= node.kind == Kind::scan;
+    }
+    if (reduces || scans) apply_sharing(nodes, guess);
+
+    Choices choices(nodes.size());
+    Text source(text, 80 * scale);
+    const ProgramTables tables = generate(nodes, choices, source);
+    fits = fits && source.fits() && kernels.assign(tables.kernels) &&
+           arguments.assign(tables.arguments) && assumptions.assign(tables.assumptions) &&
+           scopes.assign(tables.scopes);
+  }
+
+  constexpr Program program() const { return {kernels, arguments, assumptions, scopes, text}; }
+};
+
+template <int scale, AnyTree... Stores>
+inline constexpr Frozen<scale> frozen_at{&Lowered<Stores>::syntax...};
+
+template <int scale, AnyTree... Stores>
+constexpr const auto& freeze() {
+  if constexpr (frozen_at<scale, Stores...>.fits) {
+    return frozen_at<scale, Stores...>;
+  } else {
+    return freeze<2 * scale, Stores...>();
+  }
+}
+
+/// Defined beside each family's operators, so that this header needs none of them.
+template <Kind kind>
+struct FamilyOf;
+
+template <Kind kind, bool needed>
+constexpr const Family* family_if() {
+  if constexpr (needed) {
+    return &FamilyOf<kind>::family;
+  } else {
+    return nullptr;
+  }
+}
+
+template <AnyTree... Stores>
+struct Compiled {
+  static constexpr const auto& frozen = freeze<(Stores::nodes + ... + 19) / 16 * 16, Stores...>();
+  static constexpr int operands = (Stores::operands + ...);
+  static constexpr Recipe recipe{frozen.graph, frozen.sharing, frozen.program(),
+                                 family_if<Kind::reduce, frozen.reduces>(),
+                                 family_if<Kind::scan, frozen.scans>()};
+};
+
+}  // namespace clfuse::detail

@@ -1,0 +1,95 @@
+// What the planner produces: steps, each the work of one kernel.
+//
+// A kernel runs over one index space. Views compute nothing: they only change the frame through
+// which the nodes beneath them see that space, and at launch each frame folds into strides.
+#pragma once
+
+#include <cstdint>
+
+#include "clfuse/graph/node.hpp"
+
+namespace clfuse::detail {
+
+/// Maps a node's axes onto those of a scope, or of the kernel's space if the scope is none.
+struct Frame {
+  int scope = none;
+  AxisMap axes{};
+
+  constexpr bool operator==(const Frame&) const = default;
+};
+
+/// The input side of a reshape, slice, pad or gather, whose result lies in the parent frame.
+struct Scope {
+  int view = none;
+  Frame parent{};
+  /// A reshape run backwards: the scope is its result and the parent holds its input. This lets a
+  /// kernel keep the space of a reduction whose result is reshaped.
+  bool inverse = false;
+  int mask = none;      ///< The value that tells which lanes lie inside the input, if any may not.
+  int position = none;  ///< The value that holds a gather's indices.
+};
+
+enum class Role : std::uint8_t {
+  load,      ///< (mask, positions...) of a tensor or a temporary
+  counter,   ///< (mask, positions...)
+  inside,    ///< (mask, positions...): whether a pad is within its input
+  scalar,    ///<
+  position,  ///< (mask, indices): the indices of a gather, or -1 where they are bad or masked
+  valid,     ///< (position)
+  choose,    ///< (condition, value, other value or none for 0)
+  compute,   ///< (operands...)
+  total,     ///< (term): the result of a reduction or a scan
+  store,     ///< (value) to a target or a temporary
+};
+
+/// One node seen through one frame: a variable of the kernel.
+struct Value {
+  Role role = Role::compute;
+  int node = none;
+  Frame frame{};
+  Type type = Type::float32;
+  int input[max_inputs] = {none, none, none, none};
+  int pass = 0;       ///< The pass over a row that computes it; of a total, that sums its terms.
+  bool kept = false;  ///< A later pass uses it too.
+};
+
+/// A node whose shape, seen through a frame, must be the kernel's space. Types cannot promise it.
+struct Assumption {
+  int node = none;
+  Frame frame{};
+  bool is_output = false;  ///< If not, the node is a reduction or a scan and its input is meant.
+};
+
+/// Why a node is stored by a kernel of its own.
+enum class Cut : std::uint8_t { no, other_rows, other_shape, tangled, arguments, aliasing };
+
+/// What the planner, or a launch that knows the shapes, has ruled out.
+struct Choices {
+  List<Cut> cut;              ///< For each node. A store that is cut goes through a temporary.
+  List<int> part;             ///< For each node. Only outputs of one part share a kernel.
+  int argument_bytes = 1024;  ///< The least that OpenCL's full profile promises.
+
+  constexpr explicit Choices(int nodes) : cut(nodes), part(nodes) {}
+};
+
+/// One result of a step.
+struct Output {
+  int node = none;   ///< A store, or a node that is cut.
+  int value = none;  ///< The node to compute.
+  int into = none;   ///< The views of a target, or `node` for its temporary.
+};
+
+struct Step {
+  int anchor = none;  ///< The reduction or scan whose input is the space; else the first output is.
+  int passes = 0;     ///< Over each row, before the one that stores.
+  Cut reason = Cut::no;
+  List<Value> values;  ///< Each after its inputs; the stores come last.
+  List<Assumption> assumptions;
+};
+
+struct Plan {
+  List<Scope> scopes;
+  List<Step> steps;
+};
+
+}  // namespace clfuse::detail

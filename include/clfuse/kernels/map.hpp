@@ -1,0 +1,138 @@
+// The skeleton for elementwise work whose operands all run the same way, and its schedule.
+#pragma once
+
+#include "clfuse/kernels/schedule.hpp"
+
+namespace clfuse::detail {
+
+// A group takes consecutive blocks of GROUP * UNROLL vectors. On a GPU that is one block for many
+// work-items; on a CPU, many blocks for one.
+inline constexpr Skeleton map_skeleton{
+    "map", "", R"cl(
+#define LOAD LOAD_DIRECT
+      typedef struct {
+        OUTPUTS(FIELD)
+      } Work;
+    )cl",
+    R"cl(
+      enum { VECTORS, WHOLE_VECTORS, BLOCKS, ELEMENTS };
+
+      INLINE Position locate(const Arguments* args, const Index vector, const bool near_end) {
+        Position p;
+        const bool exists = !near_end || vector < args->size[VECTORS];
+#if WRAP
+        p.axis = RANK - 1;
+        unravel(args->axis, 0, RANK - 1, vector * WIDTH, p.at);
+        unravel_lanes(args->axis, 0, RANK - 1, vector * WIDTH + lane_numbers(), p.lanes_at);
+        clip(&p, vector * WIDTH, args->size[ELEMENTS], exists, near_end);
+#else
+        unravel(args->axis, 0, RANK - 1, vector, p.at);
+        aim(&p, args->axis, args->layout, ALIGNED_SLOT, exists, RAGGED || near_end);
+#endif
+        return p;
+      }
+
+      INLINE void store_outputs(OPERANDS, const Position at, const Work* work){OUTPUTS(STORE)}
+
+      kernel __attribute__((reqd_work_group_size(GROUP, 1,
+                                                 1))) void run(BUFFERS const Arguments arguments) {
+        const Arguments* args = &arguments;
+        const Index blocks = ONE_BLOCK ? 1 : args->size[BLOCKS];
+        Index start = (Index)get_group_id(0) * blocks * (GROUP * UNROLL);
+        for (Index block = 0; block < blocks; ++block, start += GROUP * UNROLL) {
+          const Index first = start + (Index)get_local_id(0);
+          Position at[UNROLL];
+          Work work[UNROLL];
+          if (start + GROUP * UNROLL <= args->size[WHOLE_VECTORS]) {
+            // All loads come before any store: they overlap, and an output may be an input.
+            UNROLLED for (int k = 0; k < UNROLL; ++k) {
+              at[k] = locate(args, first + k * GROUP, false);
+              evaluate(PASS_OPERANDS, at[k], &work[k]);
+            }
+            UNROLLED for (int k = 0; k < UNROLL; ++k) store_outputs(PASS_OPERANDS, at[k], &work[k]);
+            continue;
+          }
+          const Index end = min(start + GROUP * UNROLL, args->size[VECTORS]);
+          _Pragma("nounroll") for (Index vector = first; vector < end; vector += GROUP) {
+            at[0] = locate(args, vector, true);
+            evaluate(PASS_OPERANDS, at[0], work);
+            store_outputs(PASS_OPERANDS, at[0], work);
+          }
+        }
+      }
+    )cl"};
+
+struct MapKnobs {
+  int width, unroll, group;
+};
+
+/// Whether rows are so short that vectors should run on across their ends.
+inline bool wraps(const Problem& problem, int width) {
+  const std::int64_t row = problem.axes.back().extent;
+  if (problem.axes.size() == 1 || row % width == 0 || row >= 8 * width) return false;
+  for (int slot = 0; slot < problem.slots.size(); ++slot) {
+    if (problem.slots[slot].kind == ArgumentKind::output && !problem.is_flat(slot)) return false;
+  }
+  return true;
+}
+
+inline MapKnobs guess_map(const Problem& problem, const DeviceTraits& device) {
+  int width = full_width(problem, device);
+  const std::int64_t row = problem.axes.back().extent;
+  if (problem.axes.size() > 1 && row < 8 * width) {
+    // A narrower vector that divides a short row is better than one that does not.
+    const int dividing = static_cast<int>(row & -row);
+    if (dividing < width && (dividing >= 4 || !wraps(problem, width))) {
+      width = dividing >= 4 ? dividing : std::min(width, ceil_power_of_two(row));
+    }
+  }
+  if (device.schedules == Schedules::cpu) return {width, 1, 1};
+  return {width, 2, std::min(128, floor_power_of_two(device.max_group_size))};
+}
+
+inline List<Launch> configure_map(const Problem& problem, MapKnobs knobs,
+                                  const DeviceTraits& device) {
+  const auto [width, unroll, group] = knobs;
+  if (width > 16 || unroll > 16 || group > device.max_group_size) return {};
+  Launch launch{
+      .skeleton = &map_skeleton, .variant = {}, .axes = problem.axes, .group_size = group};
+  const std::int64_t elements = problem.elements(false);
+  const std::int64_t row = problem.axes.back().extent;
+  const bool wrap = wraps(problem, width);
+
+  List<Lanes> lanes(problem.slots.size());
+  std::int64_t vectors = divide_up(elements, width);
+  bool ragged = false;
+  if (wrap) {
+    const Vectors flat{width, 0};
+    for (int slot = 0; slot < lanes.size(); ++slot) {
+      if (problem.is_flat(slot)) lanes[slot] = flat.lanes(problem, {problem.axes.back()}, slot);
+    }
+  } else {
+    const Vectors laid = lay_vectors(launch, problem, width, problem.first_output());
+    for (int slot = 0; slot < lanes.size(); ++slot)
+      lanes[slot] = laid.lanes(problem, launch.axes, slot);
+    vectors = elements / row * launch.axes.back().steps;
+    ragged = laid.shifted_to != none || (problem.axes.size() > 1 && row % width != 0);
+  }
+
+  // Several groups for each core even out their speeds, but none so small that it costs a wake-up.
+  const std::int64_t all_blocks = divide_up(vectors, group * unroll);
+  const std::int64_t blocks =
+      device.schedules == Schedules::gpu
+          ? 1
+          : std::max<std::int64_t>(divide_up(all_blocks, 16 * device.compute_units),
+                                   divide_up(16384, width * unroll * group));
+  launch.groups[0] = divide_up(all_blocks, blocks);
+  launch.sizes[0] = vectors;
+  launch.sizes[1] = ragged ? vectors : elements / width;
+  launch.sizes[2] = std::min(blocks, all_blocks);
+  launch.sizes[3] = elements;
+  define_common(launch, problem, device, width, lanes, wrap);
+  launch.define("UNROLL", unroll);
+  launch.define("RAGGED", ragged);
+  launch.define("ONE_BLOCK", device.schedules == Schedules::gpu);
+  return {launch};
+}
+
+}  // namespace clfuse::detail

@@ -1,0 +1,44 @@
+// How a kernel's source is put together from fixed and generated parts.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "clfuse/codegen/program.hpp"
+#include "clfuse/kernels/text/arithmetic.hpp"
+#include "clfuse/kernels/text/memory.hpp"
+#include "clfuse/kernels/text/operands.hpp"
+#include "clfuse/kernels/text/positions.hpp"
+#include "clfuse/kernels/text/vector_math.hpp"
+#include "clfuse/kernels/text/vectors.hpp"
+
+namespace clfuse::detail {
+
+/// Fixed OpenCL C that owns the loops around a generated hook.
+struct Skeleton {
+  std::string_view name;
+  std::string_view shared;  ///< Text that it has in common with other skeletons.
+  std::string_view head;    ///< Before the hook: the struct Work, and LOAD.
+  std::string_view body;    ///< After it: the kernel.
+};
+
+/// `variant` is the #defines that a schedule chose.
+constexpr std::array<std::string_view, 12> source_parts(std::string_view variant,
+                                                        const Skeleton& skeleton,
+                                                        const Program& program,
+                                                        const KernelCode& kernel) {
+  return {variant,
+          vectors_source,
+          vector_math_source,
+          positions_source,
+          memory_source,
+          arithmetic_source,
+          kernel.declarations.of(program.text),
+          operands_source,
+          skeleton.shared,
+          skeleton.head,
+          kernel.hook.of(program.text),
+          skeleton.body};
+}
+
+}  // namespace clfuse::detail

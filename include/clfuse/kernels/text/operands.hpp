@@ -1,0 +1,63 @@
+// Turns a kernel's generated lists into its parameters, and into the words that its hook uses.
+#pragma once
+
+#include <string_view>
+
+namespace clfuse::detail {
+
+/// Needs ACCESS: how each input, output and index is laid out along a vector.
+/// launch/dispatch.hpp packs the struct Arguments.
+inline constexpr std::string_view operands_source =
+    R"cl(
+#ifndef INPUTS
+#define INPUTS(X)
+#endif
+#ifndef INDICES
+#define INDICES(X)
+#endif
+#ifndef SCALARS
+#define SCALARS(X)
+#endif
+#ifndef LIMITS
+#define LIMITS(X)
+#endif
+#ifndef STRIDES
+#define STRIDES(X)
+#endif
+#ifndef FAULTS
+#define FAULTS(X)
+#endif
+
+#define SLOT(T, name) slot_##name,
+  enum { INPUTS(SLOT) OUTPUTS(SLOT) INDICES(SLOT) SLOTS };
+
+  INLINE int access_of(const int slot) {
+    const int accesses[SLOTS] = {ACCESS};
+    return accesses[slot];
+  }
+
+#define WORD(T, name) T name __attribute__((aligned(8)));
+  typedef struct {
+    SCALARS(WORD)
+    LIMITS(WORD) STRIDES(WORD) WORD(Index, size[4])  // the skeleton names its sizes
+        Axis axis[RANK];
+    Layout layout[SLOTS];
+  } Arguments;
+
+#define READ(T, name) global const T *name,
+#define WRITTEN(T, name) global T *name,
+#define NAME(T, name) name,
+#define BUFFERS INPUTS(READ) OUTPUTS(WRITTEN) FAULTS(WRITTEN)
+#define OPERANDS BUFFERS const Arguments* args
+#define PASS_OPERANDS INPUTS(NAME) OUTPUTS(NAME) FAULTS(NAME) args
+#define FIELD(T, name) T##N name;
+
+#define ADDRESS(name) address_of(&args->layout[slot_##name], access_of(slot_##name), &at)
+#define LOAD_DIRECT(T, name) load_##T(name, ADDRESS(name))
+#define LOAD_WHERE(T, name, mask, shift) load_##T(name, masked(ADDRESS(name), mask, shift))
+#define STORE(T, name) store_##T(name, ADDRESS(name), work->name);
+#define INDEX(name) offsets_of(&args->layout[slot_##name], access_of(slot_##name), &at)
+#define SCALAR(T, name) (T##N)(args->name)
+)cl";
+
+}  // namespace clfuse::detail

@@ -1,0 +1,92 @@
+// Where a vector lies in a kernel's space, and where that is in an operand.
+#pragma once
+
+#include <string_view>
+
+namespace clfuse::detail {
+
+/// Needs RANK, and WRAP: whether a vector runs on from the end of one row into the next.
+inline constexpr std::string_view positions_source = R"cl(
+  // A skeleton walks an axis in `steps` steps, of one element, vector or tile each. `magic` and
+  // `shift` turn the division by `steps` into a multiplication.
+  typedef struct {
+    Index extent, steps, magic, shift;
+  } Axis;
+
+  typedef struct {
+    Index offset, stride[RANK];
+  } Layout;
+
+  typedef struct {
+    Index at[RANK];  // of the first lane
+    int axis;        // that the lanes run along
+    boolN live;      // the lanes that lie inside the space
+    bool whole;      // all do
+    bool ragged;     // a constant: false if the lanes are either all live or all not
+#if WRAP
+    IndexN lanes_at[RANK];
+#endif
+  } Position;
+
+#if WIDE
+#define high_product(T, U, a, b) mul_hi(a, b)
+#else
+#define high_product(T, U, a, b) \
+    JOIN(convert_, U)(JOIN(convert_, T)(a) * JOIN(convert_, T)(b) >> 32)
+#endif
+
+  // Splits a row-major step number into a step along each of the axes from `first` to `last`.
+#define DEFINE_UNRAVEL(name, T, U, Long)                                        \
+    INLINE void name(const Axis* axes, int first, int last, T number, T* at) {    \
+      UNROLLED for (int k = last; k > first; --k) {                               \
+        const U natural = JOIN(as_, U)(number);                                   \
+        const U high = high_product(Long, U, natural, (U)(Natural)axes[k].magic); \
+        const T outer = JOIN(as_, T)((high + natural) >> (Natural)axes[k].shift); \
+        at[k] = number - outer * axes[k].steps;                                   \
+        number = outer;                                                           \
+      }                                                                           \
+      at[first] = number;                                                         \
+    }
+  DEFINE_UNRAVEL(unravel, Index, Natural, ulong)
+  DEFINE_UNRAVEL(unravel_lanes, VECTOR(Index), VECTOR(Natural), VECTOR(ulong))
+
+  INLINE Index offset_of(const Layout* layout, const Position* p) {
+    Index offset = layout->offset;
+    UNROLLED for (int k = 0; k < RANK; ++k) offset += p->at[k] * layout->stride[k];
+    return offset;
+  }
+
+  // Marks the lanes of a vector that starts at `start` in a run of `extent` elements.
+  INLINE void clip(Position* p, Index start, Index extent, bool exists, bool ragged) {
+    p->ragged = ragged;
+    p->whole = exists && (!ragged || (start >= 0 && start + WIDTH <= extent));
+    p->live = ragged ? within(start + lane_numbers(), exists ? extent : 0) : splat(exists);
+  }
+
+  // Turns the step along the last axis into a vector. Unless `slot` is negative, the vectors of
+  // each row move back so that they start on multiples of WIDTH in that layout.
+  INLINE void aim(Position* p, const Axis* axes, const Layout* layouts, int slot, bool exists,
+                  bool ragged) {
+    p->axis = RANK - 1;
+    p->at[RANK - 1] *= WIDTH;
+    if (slot >= 0) p->at[RANK - 1] -= offset_of(&layouts[slot], p) & (WIDTH - 1);
+    clip(p, p->at[RANK - 1], axes[RANK - 1].extent, exists, ragged);
+  }
+
+  // How the lanes of a vector lie in an operand. Each variant of a kernel fixes this.
+  enum { STRIDED, ALIGNED, UNALIGNED, BROADCAST, REVERSED, STREAMED, EMPTY };
+
+  INLINE IndexN offsets_of(const Layout* layout, const int access, const Position* p) {
+#if WRAP
+    if (access == STRIDED) {
+      IndexN offsets = layout->offset;
+      UNROLLED for (int k = 0; k < RANK; ++k) offsets += p->lanes_at[k] * layout->stride[k];
+      return offsets;
+    }
+#endif
+    const Index step = access == BROADCAST ? 0 : access == ALIGNED ? 1 : layout->stride[p->axis];
+    return offset_of(layout, p) + lane_numbers() * step;
+  }
+)cl";
+
+}  // namespace clfuse::detail

@@ -1,0 +1,72 @@
+// Runs statements, and remembers how, so that a second run goes straight to the queue.
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+
+#include "clfuse/launch/executable.hpp"
+
+namespace clfuse::detail {
+
+/// One for each context. Thread-safe.
+class Launcher {
+ public:
+  [[gnu::noinline]] void run(const Recipe& recipe, Operands operands, const Context& context) {
+    std::unique_lock lock(mutex_);
+    for (Entry& entry : bucket_for(recipe, operands)) {
+      if (entry.recipe == &recipe && entry.key == key_)
+        return entry.executable.run(operands, context);
+    }
+    lock.unlock();
+    run_first_time(recipe, operands, context);
+  }
+
+ private:
+  static constexpr int bucket_bits = 11;
+  /// A program that never repeats its shapes must not grow without bound.
+  static constexpr int most_entries = 8192;
+
+  struct Entry {
+    const Recipe* recipe = nullptr;
+    List<std::int64_t> key;
+    Executable executable;
+  };
+
+  /// Sets key_ to all that an executable depends on: which operands are the same, and their
+  /// numbers.
+  List<Entry>& bucket_for(const Recipe& recipe, Operands operands) {
+    key_.truncate(0);
+    for (const Operand* operand : operands) {
+      int first = 0;
+      while (operands.data()[first] != operand && !operand->is(*operands.data()[first])) ++first;
+      key_.add(first);
+      if (operand->is_scalar) continue;
+      for (const std::int64_t number : operand->numbers) key_.add(number);
+    }
+    auto hash = std::uint64_t{reinterpret_cast<std::uintptr_t>(&recipe)};
+    for (const std::int64_t word : key_) {
+      hash = (std::rotl(hash, 23) ^ static_cast<std::uint64_t>(word)) * 0x9e37'79b9'7f4a'7c15U;
+    }
+    return buckets_[static_cast<int>(hash >> (64 - bucket_bits))];
+  }
+
+  /// Builds without the lock, so that other threads go on launching.
+  [[gnu::cold, gnu::noinline]] void run_first_time(const Recipe& recipe, Operands operands,
+                                                   const Context& context) {
+    Executable executable(recipe, operands, context);
+    const std::lock_guard lock(mutex_);
+    if (++entries_ > most_entries) {
+      for (List<Entry>& bucket : buckets_) bucket = {};
+      entries_ = 1;
+    }
+    List<Entry>& bucket = bucket_for(recipe, operands);
+    bucket[bucket.add({&recipe, key_, std::move(executable)})].executable.run(operands, context);
+  }
+
+  std::mutex mutex_;
+  List<List<Entry>> buckets_ = List<List<Entry>>(1 << bucket_bits);
+  List<std::int64_t> key_;
+  int entries_ = 0;
+};
+
+}  // namespace clfuse::detail

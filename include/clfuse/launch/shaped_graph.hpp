@@ -1,0 +1,54 @@
+// A statement's graph with what only a launch knows: its shapes, and which operands are the same.
+#pragma once
+
+#include "clfuse/graph/shape_rules.hpp"
+#include "clfuse/graph/sharing.hpp"
+#include "clfuse/launch/statement.hpp"
+
+namespace clfuse::detail {
+
+struct ShapedGraph {
+  Graph nodes;
+  Sharing sharing;
+  List<Shape> shapes;
+  Operands operands;
+
+  /// @throws Error if a value does not broadcast to its target.
+  [[gnu::cold]] ShapedGraph(std::span<const Node> graph, Operands all_operands)
+      : nodes(to_list(graph)), shapes(nodes.size()), operands(all_operands) {
+    for (int at = 0; at < nodes.size(); ++at) {
+      const Node& node = nodes[at];
+      const Shape* inputs[max_inputs] = {};
+      for (int i = 0; i < node.arity; ++i) inputs[i] = &shapes[node.input[i]];
+      shapes[at] = shape_of(node, inputs, node.operand == none ? Numbers() : operand(at).numbers);
+    }
+    sharing = find_sharing(nodes, operand_classes());
+    apply_sharing(nodes, sharing);
+  }
+
+  const Operand& operand(int node) const { return *operands.data()[nodes[node].operand]; }
+  const Shape& input_shape(int node) const { return shapes[nodes[node].input[0]]; }
+
+  /// Whether a node's elements lie in a tensor of the user's, rather than in a temporary.
+  bool is_tensor(int node) const { return nodes[node].kind <= Kind::target; }
+
+  bool is_view_of_target(int node) const {
+    while (nodes[node].arity > 0) node = nodes[node].input[0];
+    return nodes[node].kind == Kind::target;
+  }
+
+ private:
+  List<int> operand_classes() const {
+    List<int> classes(static_cast<int>(operands.size()));
+    for (int at = 0; at < classes.size(); ++at) {
+      const Operand& operand = *operands.data()[at];
+      const auto equals = [&](const Operand& other) {
+        return operand.storage == other.storage && operand.numbers == other.numbers;
+      };
+      while (!equals(*operands.data()[classes[at]])) ++classes[at];
+    }
+    return classes;
+  }
+};
+
+}  // namespace clfuse::detail

@@ -1,0 +1,61 @@
+// A statement as a launch receives it: what the C++ compiler made of its type, and its operands.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "clfuse/codegen/program.hpp"
+#include "clfuse/kernels/elementwise_family.hpp"
+#include "clfuse/runtime/storage.hpp"
+
+namespace clfuse::detail {
+
+/// What a type does not say about one node.
+struct Operand {
+  std::shared_ptr<Storage> storage;  ///< Of a tensor.
+  Numbers numbers;
+  bool is_scalar = false;
+
+  // Out of line: every operator of every expression would otherwise compile its own copy.
+  Operand() = default;
+  explicit Operand(const Numbers& values) : numbers(values) {}
+  Operand(const Operand&) = default;
+  Operand(Operand&&) noexcept = default;
+  [[gnu::noinline]] Operand& operator=(const Operand&) = default;
+  Operand& operator=(Operand&&) noexcept = default;
+  [[gnu::noinline]] ~Operand() = default;
+
+  /// Whether the two are one tensor or one scalar. Scalars that are merely equal stay apart, so
+  /// that a new value never needs a new kernel.
+  bool is(const Operand& other) const {
+    if (is_scalar)
+      return other.is_scalar && numbers[1] == other.numbers[1] && numbers[0] == other.numbers[0];
+    return storage && storage == other.storage;
+  }
+};
+
+using Operands = std::span<const Operand* const>;
+
+/// The constant part of a statement.
+struct Recipe {
+  std::span<const Node> graph;
+  std::span<const int> sharing;  ///< The guess that `program` rests on.
+  Program program;
+  // Null unless the graph needs them, so that a program compiles only the schedules that it uses.
+  const Family* reduce_family = nullptr;
+  const Family* scan_family = nullptr;
+};
+
+constexpr const Family& family_of(const Recipe& recipe, const KernelCode& kernel) {
+  if (kernel.anchor == none) return elementwise_family;
+  return recipe.graph.data()[kernel.anchor].kind == Kind::reduce ? *recipe.reduce_family
+                                                                 : *recipe.scan_family;
+}
+
+template <Item T>
+List<T> to_list(std::span<const T> items) {
+  return {items.data(), static_cast<int>(items.size())};
+}
+
+}  // namespace clfuse::detail

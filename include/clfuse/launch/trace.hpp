@@ -1,0 +1,65 @@
+// Follows an argument through the views above it, to its layout in the kernel's space.
+#pragma once
+
+#include "clfuse/graph/layout.hpp"
+#include "clfuse/launch/shaped_graph.hpp"
+
+namespace clfuse::detail {
+
+struct Trace {
+  Layout layout;
+  Layout footprint;  ///< All that it may touch: its layout beneath any pad or gather.
+  bool empty = false;
+  bool failed = false;
+  int culprit = none;  ///< The view that failed, or the last reshape that left it tangled.
+};
+
+inline Layout initial_layout(const ShapedGraph& graph, const Argument& argument) {
+  const Node& node = graph.nodes[argument.node];
+  if (argument.kind != ArgumentKind::index || node.kind != Kind::pad) {
+    return Layout::dense(graph.shapes[argument.node]);
+  }
+  Layout coordinate;  // in the pad's input
+  const Numbers& numbers = graph.operand(argument.node).numbers;
+  coordinate.offset = numbers[0];
+  coordinate.add({node.axis(), 1, numbers[1], 1});
+  return coordinate;
+}
+
+[[gnu::cold]] inline Trace trace(const ShapedGraph& graph, std::span<const Scope> scopes,
+                                 const Argument& argument) {
+  Trace result;
+  Layout& layout = result.layout = initial_layout(graph, argument);
+  bool bounded = true;
+  const Shape* shape = &graph.shapes[argument.node];
+  for (Frame frame = argument.frame;;) {
+    if (shape->elements() == 0) {
+      result.empty = true;
+      layout.offset = 0;
+      layout.factors.truncate(0);
+    }
+    layout.relabel(frame.axes);
+    if (bounded) result.footprint = layout;
+    if (frame.scope == none) return result;
+
+    const Scope& scope = scopes.data()[frame.scope];
+    const Node& view = graph.nodes[scope.view];
+    const Shape* from = &graph.input_shape(scope.view);
+    shape = &graph.shapes[scope.view];
+    if (scope.inverse) std::swap(from, shape);
+    if (view.kind == Kind::reshape) {
+      result.failed = shape->elements() != 0 && !layout.reshape(*from, *shape);
+      if (result.failed || layout.is_tangled(*shape)) result.culprit = scope.view;
+    } else {
+      result.failed = view.kind == Kind::gather
+                          ? !layout.gather(view.axis(), *from)
+                          : !layout.slice(view.axis(), *from, graph.operand(scope.view).numbers);
+      if (result.failed && result.culprit == none) result.culprit = scope.view;
+      bounded &= view.kind == Kind::slice;
+    }
+    if (result.failed) return result;
+    frame = scope.parent;
+  }
+}
+
+}  // namespace clfuse::detail
