@@ -10,7 +10,8 @@
 #elif !defined(CL_HPP_TARGET_OPENCL_VERSION)
 #define CL_HPP_TARGET_OPENCL_VERSION 120
 #endif
-#ifndef CL_HPP_MINIMUM_OPENCL_VERSION
+// CLHPP's default minimum is 2.0, and some releases do not compile with 1.2 under a later target.
+#if !defined(CL_HPP_MINIMUM_OPENCL_VERSION) && CL_HPP_TARGET_OPENCL_VERSION == 120
 #define CL_HPP_MINIMUM_OPENCL_VERSION 120
 #endif
 #include <CL/opencl.hpp>
