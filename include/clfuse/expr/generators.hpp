@@ -94,6 +94,7 @@ auto linspace(const Context& context, double first, double last, Integer count) 
 /// Ones on the diagonal of a matrix, and zeros elsewhere.
 template <Element T = float>
 auto eye(const Context& context, Integer rows, Integer columns) {
+  detail::checked("eye", {rows, columns});
   return cast<T>(detail::counter<Type::int64>("eye", context, rows.value, 1) ==
                  detail::counter<Type::int64>("eye", context, columns.value));
 }
