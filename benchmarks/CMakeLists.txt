@@ -28,7 +28,6 @@ if(library_type STREQUAL "SHARED_LIBRARY")
 endif()
 
 file(GLOB families CONFIGURE_DEPENDS cases/*.cpp)
-list(FILTER families EXCLUDE REGEX "/(indexing|reductions|rows|scans)\\.cpp$")
 foreach(source IN LISTS families)
   cmake_path(GET source STEM family)
   add_executable(bench_${family} "${source}")

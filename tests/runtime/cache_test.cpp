@@ -54,8 +54,10 @@ TEST_CASE("a damaged program is built again and replaced") {
   const fs::path file = cache.files()[0];
   SECTION("half written") { fs::resize_file(file, fs::file_size(file) / 2); }
   SECTION("sound, but refused by the driver") {
+    const cf::Context ctx;
+    const char* options = cf::detail::ProgramCache::build_options(ctx.runtime().opencl_device());
     const std::string key =
-        cf::detail::join({cf::Context().runtime().identity(), "\n-cl-std=CL1.2 -w\n", add_source});
+        cf::detail::join({ctx.runtime().identity(), "\n", options, "\n", add_source});
     FileStore(cache.path().string(), "programs", 1 << 20).store(key, std::string(64, '?'));
     REQUIRE(cache.files().size() == 1);
   }

@@ -21,6 +21,14 @@ constexpr Text& operator<<(Text& text, const Argument& argument) {
 constexpr Type term_type(const Node& node) { return stored_as(computed_as(node.operand_type)); }
 constexpr Type total_type(const Node& node) { return stored_as(computed_as(node.type)); }
 
+/// The 32-bit words that the fields of a node's reducer take for one row.
+constexpr int partial_words(const Node& node) {
+  const int per_field = traits(term_type(node)).bytes == 8 ? 2 : 1;
+  if (node.op->rule == Rule::position) return per_field + 2;  // The column may be 64 bits wide.
+  if (*node.op == op::var) return 4 * per_field;
+  return *node.op == op::logsumexp || *node.op == op::sum_exp ? 2 * per_field : per_field;
+}
+
 /// Brings in the functions of each type that the step uses.
 constexpr void declare_types(Text& text, const Graph& graph, const Step& step) {
   unsigned used = 0;

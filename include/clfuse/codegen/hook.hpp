@@ -131,7 +131,7 @@ class HookWriter {
       case Role::position:
         text_ << "checked_indices(";
         use(value.input[1], Type::int64, true);
-        text_ << ", args->limit" << at << ", fault, at.live";
+        text_ << ", args->limit" << at << ", fault, lane_flags(at.live)";
         if (value.input[0] != none) {
           text_ << " & ";
           use(value.input[0], Type::boolean);
@@ -180,7 +180,7 @@ class HookWriter {
       }
       text_ << ")";
     } else if (node.op->rule == Rule::conversion) {
-      const bool rounds = node.type != computed_as(node.type);
+      const bool rounds = node.type != computed_as(node.type) && !(*node.op == op::retype);
       if (rounds) text_ << "from_" << node.type << "(to_" << node.type << "(";
       use(value.input[0], node.type, *node.op == op::saturate_cast);
       if (rounds) text_ << "))";

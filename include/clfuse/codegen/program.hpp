@@ -25,8 +25,9 @@ struct Range {
 struct KernelCode {
   int anchor = none;
   int passes = 0;
-  int kept_bytes = 0;  ///< What each element of a row carries from pass to pass.
-  int operations = 0;  ///< On each element.
+  int kept_bytes = 0;     ///< What each element of a row carries from pass to pass.
+  int partial_words = 0;  ///< The most that the reductions of one pass carry for a row.
+  int operations = 0;     ///< On each element.
   Cut reason = Cut::no;
   Range arguments{}, assumptions{}, declarations{}, hook{};
 };
@@ -57,6 +58,14 @@ constexpr ProgramTables generate(const Graph& graph, Choices& choices, Text& tex
     for (const Value& value : step.values) {
       if (value.kept) kernel.kept_bytes += traits(value.type).bytes == 8 ? 8 : 4;
       if (value.role == Role::compute) ++kernel.operations;
+    }
+    for (int pass = 0; pass < step.passes; ++pass) {
+      int words = 0;
+      for (const Value& value : step.values) {
+        if (value.role == Role::total && value.pass == pass)
+          words += partial_words(graph[value.node]);
+      }
+      if (words > kernel.partial_words) kernel.partial_words = words;
     }
     kernel.assumptions.begin = tables.assumptions.size();
     for (const Assumption& assumption : step.assumptions) tables.assumptions.add(assumption);

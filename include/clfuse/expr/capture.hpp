@@ -37,6 +37,8 @@ inline const Context& common_context(const char* operation, InputList inputs) {
 /// All the work is here, outside any template, which keeps expressions quick to compile.
 class Captured {
  public:
+  Captured& operator=(const Captured&) = delete;
+
   const Shape& shape() const { return shape_; }
   /// The number of elements.
   std::int64_t size() const { return shape_.elements(); }
@@ -45,7 +47,6 @@ class Captured {
  protected:
   Captured() = default;
   Captured(const Captured&) = default;
-  Captured& operator=(const Captured&) = delete;
   [[gnu::noinline]] ~Captured() = default;
 
   /// A node over `inputs`. `own` are the numbers of its operand, if it takes one.

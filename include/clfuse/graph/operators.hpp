@@ -50,7 +50,7 @@ inline constexpr Operator floor_divide{"floor_divide", promoted, "floor_divide_{
 inline constexpr Operator mod{"mod", promoted, "mod_{t}({0}, {1})"};
 inline constexpr Operator negate{"negate", promoted, "-{0}", "subtract_{t}(0, {0})"};
 inline constexpr Operator square{"square", promoted, "{0} * {0}", "multiply_{t}({0}, {0})", "{0}"};
-inline constexpr Operator pow{"pow", promoted, "pow({0}, {1})", "pow_{t}({0}, {1})"};
+inline constexpr Operator pow{"pow", promoted, "pow_{t}({0}, {1})"};
 inline constexpr Operator abs{"abs", promoted, "fabs({0})", "as({t}, abs({0}))", "{0}"};
 inline constexpr Operator sign{"sign", promoted, "sign_{t}({0})", "sign_{t}({0})", "{0}"};
 inline constexpr Operator maximum{"maximum", promoted, "maximum_{t}({0}, {1})", "maximum_{t}({0}, {1})", "{0} | {1}"};
@@ -58,6 +58,8 @@ inline constexpr Operator minimum{"minimum", promoted, "minimum_{t}({0}, {1})", 
 inline constexpr Operator clamp{"clamp", promoted, "minimum_{t}(maximum_{t}({0}, {1}), {2})"};
 inline constexpr Operator where{"where", choice, "choose_{t}({0}, {1}, {2})", "choose_{t}({0}, {1}, {2})", "{0} ? {1} : {2}"};
 inline constexpr Operator cast{"cast", conversion};
+/// Calls a float a half or a bfloat16, leaving the rounding to the store.
+inline constexpr Operator retype{"retype", conversion};
 inline constexpr Operator saturate_cast{"saturate_cast", conversion};
 
 inline constexpr Operator equal{"equal", comparison, "{0} == {1}"};
@@ -132,7 +134,7 @@ inline constexpr Operator selu{"selu", floating, "{0} > 0 ? {0} * ({t})1.0507009
 inline constexpr Operator sigmoid{"sigmoid", floating, "1 / (1 + exp_{t}(-{0}))"};
 inline constexpr Operator log_sigmoid{"log_sigmoid", floating, "minimum_{t}({0}, 0) - log1p_{t}(exp_{t}(-fabs({0})))"};
 inline constexpr Operator hard_sigmoid{"hard_sigmoid", floating, "minimum_{t}(maximum_{t}({0} + 3, 0), 6) / 6"};
-inline constexpr Operator hard_swish{"hard_swish", floating, "{0} * minimum_{t}(maximum_{t}({0} + 3, 0), 6) / 6"};
+inline constexpr Operator hard_swish{"hard_swish", floating, "{0} * (minimum_{t}(maximum_{t}({0} + 3, 0), 6) / 6)"};
 inline constexpr Operator silu{"silu", floating, "{0} / (1 + exp_{t}(-{0}))"};
 inline constexpr Operator softplus{"softplus", floating, "softplus_{t}({0})"};
 inline constexpr Operator softsign{"softsign", floating, "{0} / (1 + fabs({0}))"};
@@ -145,7 +147,7 @@ inline constexpr Operator gelu_tanh{"gelu_tanh", floating, "{0} / (1 + exp_{t}({
 inline constexpr Operator pad{"pad", promoted};
 inline constexpr Operator concat{"concat", promoted};
 
-// Reductions and scans. The text names a reducer of kernels/reducers.hpp.
+// Reductions and scans. The text names a reducer of kernels/text/reducers.hpp.
 inline constexpr Operator sum{"sum", summing, "sum"};
 inline constexpr Operator prod{"prod", summing, "product"};
 inline constexpr Operator mean{"mean", floating, "mean"};
@@ -157,6 +159,8 @@ inline constexpr Operator all{"all", logical, "", "", "smallest"};
 inline constexpr Operator argmax{"argmax", position, "argmax", "argmax", "argmax"};
 inline constexpr Operator argmin{"argmin", position, "argmin", "argmin", "argmin"};
 inline constexpr Operator logsumexp{"logsumexp", floating, "logsumexp"};
+/// max, but -infinity over an empty axis.
+inline constexpr Operator top{"softmax", floating, "largest"};
 /// sum(exp(x - max(x))) in one pass over x.
 inline constexpr Operator sum_exp{"sum_exp", floating, "sum_exp"};
 // clang-format on

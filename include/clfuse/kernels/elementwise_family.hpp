@@ -24,8 +24,7 @@ namespace clfuse::detail {
   return configure_tiled_map(problem, {knobs[0], knobs[1], knobs[2], knobs[3]}, device);
 }
 
-inline constexpr Family elementwise_family{
-    guess_elementwise, configure_elementwise, &map_skeleton,
-    "#define UNROLL 1\n#define RAGGED 1\n#define ONE_BLOCK 1\n"};
+inline constexpr Family elementwise_family{guess_elementwise, configure_elementwise, &map_skeleton,
+                                           "#define UNROLL 1\n#define RAGGED 1\n"};
 
 }  // namespace clfuse::detail

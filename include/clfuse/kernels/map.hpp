@@ -7,60 +7,51 @@ namespace clfuse::detail {
 
 // A group takes consecutive blocks of GROUP * UNROLL vectors. On a GPU that is one block for many
 // work-items; on a CPU, many blocks for one.
-inline constexpr Skeleton map_skeleton{
-    "map", "", R"cl(
+inline constexpr std::string_view map_head = R"cl(
 #define LOAD LOAD_DIRECT
-      typedef struct {
-        OUTPUTS(FIELD)
-      } Work;
-    )cl",
-    R"cl(
-      enum { VECTORS, WHOLE_VECTORS, BLOCKS, ELEMENTS };
+  typedef struct {
+    OUTPUTS(FIELD)
+  } Work;
+)cl";
 
-      INLINE Position locate(const Arguments* args, const Index vector, const bool near_end) {
-        Position p;
-        const bool exists = !near_end || vector < args->size[VECTORS];
+inline constexpr std::string_view map_body = R"cl(
+  enum { VECTORS, BLOCKS, ELEMENTS };
+
+  INLINE Position locate(const Arguments* args, const Index vector) {
+    const bool exists = vector < args->size[VECTORS];
+    Position p;
 #if WRAP
-        p.axis = RANK - 1;
-        unravel(args->axis, 0, RANK - 1, vector * WIDTH, p.at);
-        unravel_lanes(args->axis, 0, RANK - 1, vector * WIDTH + lane_numbers(), p.lanes_at);
-        clip(&p, vector * WIDTH, args->size[ELEMENTS], exists, near_end);
+    p.axis = RANK - 1;
+    unravel(args->axis, 0, RANK - 1, vector * WIDTH, p.at);
+    unravel_lanes(args->axis, 0, RANK - 1, vector * WIDTH + lane_numbers(), p.lanes_at);
+    clip(&p, vector * WIDTH, args->size[ELEMENTS], exists, true);
 #else
-        unravel(args->axis, 0, RANK - 1, vector, p.at);
-        aim(&p, args->axis, args->layout, ALIGNED_SLOT, exists, RAGGED || near_end);
+    unravel(args->axis, 0, RANK - 1, vector, p.at);
+    aim(&p, args->axis, args->layout, ALIGNED_SLOT, exists, RAGGED);
 #endif
-        return p;
-      }
+    return p;
+  }
 
-      INLINE void store_outputs(OPERANDS, const Position at, const Work* work){OUTPUTS(STORE)}
-
-      kernel __attribute__((reqd_work_group_size(GROUP, 1,
-                                                 1))) void run(BUFFERS const Arguments arguments) {
-        const Arguments* args = &arguments;
-        const Index blocks = ONE_BLOCK ? 1 : args->size[BLOCKS];
-        Index start = (Index)get_group_id(0) * blocks * (GROUP * UNROLL);
-        for (Index block = 0; block < blocks; ++block, start += GROUP * UNROLL) {
-          const Index first = start + (Index)get_local_id(0);
-          Position at[UNROLL];
-          Work work[UNROLL];
-          if (start + GROUP * UNROLL <= args->size[WHOLE_VECTORS]) {
-            // All loads come before any store: they overlap, and an output may be an input.
-            UNROLLED for (int k = 0; k < UNROLL; ++k) {
-              at[k] = locate(args, first + k * GROUP, false);
-              evaluate(PASS_OPERANDS, at[k], &work[k]);
-            }
-            UNROLLED for (int k = 0; k < UNROLL; ++k) store_outputs(PASS_OPERANDS, at[k], &work[k]);
-            continue;
-          }
-          const Index end = min(start + GROUP * UNROLL, args->size[VECTORS]);
-          _Pragma("nounroll") for (Index vector = first; vector < end; vector += GROUP) {
-            at[0] = locate(args, vector, true);
-            evaluate(PASS_OPERANDS, at[0], work);
-            store_outputs(PASS_OPERANDS, at[0], work);
-          }
-        }
+  KERNEL run(BUFFERS const Arguments arguments) {
+    const Arguments* args = &arguments;
+    const Index blocks = SIMT ? 1 : args->size[BLOCKS];
+    Index first = (Index)get_group_id(0) * blocks * (GROUP * UNROLL) + (Index)get_local_id(0);
+    for (Index block = 0; block < blocks; ++block, first += GROUP * UNROLL) {
+      // All loads come before any store: they overlap, and an output may be an input.
+      Work works[UNROLL];
+      UNROLLED for (int k = 0; k < UNROLL; ++k) {
+        evaluate(PASS_OPERANDS, locate(args, first + k * GROUP), &works[k]);
       }
-    )cl"};
+      UNROLLED for (int k = 0; k < UNROLL; ++k) {
+        const Position at = locate(args, first + k * GROUP);
+        const Work* work = &works[k];
+        OUTPUTS(STORE)
+      }
+    }
+  }
+)cl";
+
+inline constexpr Skeleton map_skeleton{"map", {}, map_head, map_body};
 
 struct MapKnobs {
   int width, unroll, group;
@@ -87,7 +78,8 @@ inline MapKnobs guess_map(const Problem& problem, const DeviceTraits& device) {
     }
   }
   if (device.schedules == Schedules::cpu) return {width, 1, 1};
-  return {width, 2, std::min(128, floor_power_of_two(device.max_group_size))};
+  return {width, width * problem.widest_bytes() < 16 ? 2 : 1,
+          std::min(256, floor_power_of_two(device.max_group_size))};
 }
 
 inline List<Launch> configure_map(const Problem& problem, MapKnobs knobs,
@@ -113,25 +105,19 @@ inline List<Launch> configure_map(const Problem& problem, MapKnobs knobs,
     for (int slot = 0; slot < lanes.size(); ++slot)
       lanes[slot] = laid.lanes(problem, launch.axes, slot);
     vectors = elements / row * launch.axes.back().steps;
-    ragged = laid.shifted_to != none || (problem.axes.size() > 1 && row % width != 0);
+    // Flat problems of all sizes share one variant.
+    ragged = laid.shifted_to != none || problem.axes.size() == 1 || row % width != 0;
   }
 
-  // Several groups for each core even out their speeds, but none so small that it costs a wake-up.
   const std::int64_t all_blocks = divide_up(vectors, group * unroll);
-  const std::int64_t blocks =
-      device.schedules == Schedules::gpu
-          ? 1
-          : std::max<std::int64_t>(divide_up(all_blocks, 16 * device.compute_units),
-                                   divide_up(16384, width * unroll * group));
+  const std::int64_t blocks = blocks_per_group(all_blocks, width * unroll * group, 1, device);
   launch.groups[0] = divide_up(all_blocks, blocks);
   launch.sizes[0] = vectors;
-  launch.sizes[1] = ragged ? vectors : elements / width;
-  launch.sizes[2] = std::min(blocks, all_blocks);
-  launch.sizes[3] = elements;
+  launch.sizes[1] = blocks;
+  launch.sizes[2] = elements;
   define_common(launch, problem, device, width, lanes, wrap);
   launch.define("UNROLL", unroll);
   launch.define("RAGGED", ragged);
-  launch.define("ONE_BLOCK", device.schedules == Schedules::gpu);
   return {launch};
 }
 

@@ -30,10 +30,12 @@ constexpr std::int64_t magnitude(std::int64_t x) { return x < 0 ? -x : x; }
 
 struct Problem {
   List<Slot> slots;
-  List<Axis> axes;       ///< Outermost first.
-  bool wide = false;     ///< Offsets need 64 bits.
-  bool ordered = false;  ///< The order of the elements of a row matters.
+  List<Axis> axes;        ///< Outermost first.
+  bool wide = false;      ///< Offsets need 64 bits.
+  bool ordered = false;   ///< The order of the elements of a row matters.
+  bool rewrites = false;  ///< It writes to storage that it reads.
   int passes = 0;
+  int partial_words = 0;  ///< Of the reductions of one pass, for one row.
   int kept_bytes = 0;
   int operations = 0;
 

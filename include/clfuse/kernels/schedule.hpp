@@ -19,10 +19,11 @@ struct Launch {
   const Skeleton* skeleton = nullptr;
   std::string variant;  ///< Its #defines.
   List<Axis> axes;
-  std::int64_t sizes[4] = {};
+  std::int64_t sizes[6] = {};
   int group_size = 1;
   std::int64_t groups[2] = {1, 1};
   std::int64_t scratch_bytes = 0;  ///< Of a buffer that the launches of one step share.
+  bool rereads = false;            ///< Rows are too long to keep from pass to pass.
 
   [[gnu::noinline]] void define(const char* name, std::int64_t value) {
     variant += join({"#define ", name, " ", value, "\n"});
@@ -58,7 +59,8 @@ inline constexpr std::string_view general_common = R"cl(
 #define WRAP 0
 #define ON_CPU 0
 #define OWN_MATH 0
-#define BY_WORDS 0
+#define SIMT 0
+#define LOOSE 0
 #define PTX 0
 #define ACCESS STRIDED
 #define ALIGNED_SLOT (-1)
@@ -74,6 +76,16 @@ constexpr int ceil_power_of_two(std::int64_t x) { return floor_power_of_two(2 * 
 inline int full_width(const Problem& problem, const DeviceTraits& device) {
   const int width = (device.schedules == Schedules::gpu ? 16 : 64) / problem.widest_bytes();
   return width > 16 ? 16 : width;
+}
+
+/// How many consecutive blocks of work a group takes. A GPU wants as many groups as it can get. On
+/// a CPU, several for each core even out their speeds, but none is so small as not to pay its way.
+inline std::int64_t blocks_per_group(std::int64_t blocks, std::int64_t block_elements,
+                                     std::int64_t splits, const DeviceTraits& device) {
+  if (device.schedules == Schedules::gpu) return 1;
+  const std::int64_t even = divide_up(blocks * splits, 16 * device.compute_units);
+  return std::min(blocks,
+                  std::max(even, divide_up(16384, std::max<std::int64_t>(block_elements, 1))));
 }
 
 /// How the vectors of a launch lie along one axis.
@@ -101,12 +113,14 @@ struct Vectors {
   }
 };
 
-/// Lays vectors along the launch's last axis, aligned in slot `guide` if its rows are long enough
-/// to be worth a partial vector at each end. Returns how they lie, and defines ALIGNED_SLOT.
+/// Lays vectors along the launch's last axis, aligned in slot `guide`, if any and if its rows are
+/// long enough to be worth a partial vector at each end. Returns how they lie, and defines
+/// ALIGNED_SLOT.
 inline Vectors lay_vectors(Launch& launch, const Problem& problem, int width, int guide) {
   Vectors vectors{width, launch.axes.size() - 1};
   Axis& last = launch.axes.back();
-  if (last.extent >= 4 * width && vectors.lanes(problem, launch.axes, guide) == Lanes::unaligned &&
+  if (guide != none && last.extent >= 2 * width &&
+      vectors.lanes(problem, launch.axes, guide) == Lanes::unaligned &&
       problem.slots[guide].gather_bits == 0) {
     vectors.shifted_to = guide;
   }
@@ -125,7 +139,10 @@ inline void define_common(Launch& launch, const Problem& problem, const DeviceTr
   launch.define("WRAP", wrap);
   launch.define("ON_CPU", device.is_cpu);
   launch.define("OWN_MATH", device.is_cpu);
-  launch.define("BY_WORDS", device.schedules == Schedules::gpu);
+  launch.define("SIMT", device.schedules == Schedules::gpu);
+  // Lanes of a neighbouring row, which another work-item may be writing, would be a race.
+  launch.define(
+      "LOOSE", device.schedules == Schedules::gpu && !(problem.rewrites && launch.axes.size() > 1));
   launch.define("PTX", device.has_ptx);
   launch.variant += "#define ACCESS";
   constexpr const char* names[] = {"STRIDED",  "ALIGNED",  "UNALIGNED", "BROADCAST",

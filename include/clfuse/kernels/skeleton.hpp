@@ -17,13 +17,14 @@ namespace clfuse::detail {
 /// Fixed OpenCL C that owns the loops around a generated hook.
 struct Skeleton {
   std::string_view name;
-  std::string_view shared;  ///< Text that it has in common with other skeletons.
-  std::string_view head;    ///< Before the hook: the struct Work, and LOAD.
-  std::string_view body;    ///< After it: the kernel.
+  std::array<std::string_view, 3>
+      shared;             ///< After the hook: text that it has in common with other skeletons.
+  std::string_view head;  ///< Before the hook: the struct Work, and LOAD.
+  std::string_view body;  ///< After it: the kernel.
 };
 
 /// `variant` is the #defines that a schedule chose.
-constexpr std::array<std::string_view, 12> source_parts(std::string_view variant,
+constexpr std::array<std::string_view, 14> source_parts(std::string_view variant,
                                                         const Skeleton& skeleton,
                                                         const Program& program,
                                                         const KernelCode& kernel) {
@@ -35,9 +36,11 @@ constexpr std::array<std::string_view, 12> source_parts(std::string_view variant
           arithmetic_source,
           kernel.declarations.of(program.text),
           operands_source,
-          skeleton.shared,
           skeleton.head,
           kernel.hook.of(program.text),
+          skeleton.shared[0],
+          skeleton.shared[1],
+          skeleton.shared[2],
           skeleton.body};
 }
 

@@ -7,83 +7,80 @@ namespace clfuse::detail {
 
 // A group takes a tile of the last two axes: x, along which the outputs run, and y, along which
 // the inputs of STAGED do. It reads those along y into local memory, and takes them out along x.
-inline constexpr Skeleton tiled_map_skeleton{
-    "tiled map", "", R"cl(
+inline constexpr std::string_view tiled_map_head = R"cl(
 #define IS_STAGED(name) ((STAGED >> slot_##name & 1) != 0)
 #define LOAD(T, name) (IS_STAGED(name) ? work->name : LOAD_DIRECT(T, name))
-      typedef struct {
-        INPUTS(FIELD) OUTPUTS(FIELD)
-      } Work;
-    )cl",
+  typedef struct {
+    INPUTS(FIELD)
+    OUTPUTS(FIELD)
+  } Work;
+)cl";
+
+inline constexpr std::string_view tiled_map_body =
     R"cl(
-      enum { X = RANK - 1, Y = RANK - 2, ITEMS = TILE_X * TILE_Y / (WIDTH * GROUP) };
+  enum { X = RANK - 1, Y = RANK - 2, ITEMS = TILE_X * TILE_Y / (WIDTH * GROUP) };
 
-      // Each run along y is rotated, so that the work-items that read along x meet different banks.
-      INLINE int cell(const int x, const int y) {
-        return x * TILE_Y + ((y + (x & -WIDTH)) & (TILE_Y - 1));
-      }
+  // Each run along y is rotated, so that the work-items that read along x meet different banks.
+  INLINE int cell(const int x, const int y) {
+    return x * TILE_Y + ((y + (x & -WIDTH)) & (TILE_Y - 1));
+  }
 
-      // Where in the tile the work-item's k-th vector along an axis starts.
-      INLINE int2 spot(const int k, const int axis) {
-        const int per_run = (axis == X ? TILE_X : TILE_Y) / WIDTH;
-        const uint vector = k * GROUP + get_local_id(0);
-        const int2 along_across = (int2)(vector % per_run * WIDTH, vector / per_run);
-        return axis == X ? along_across : along_across.yx;
-      }
+  // Where in the tile the work-item's k-th vector along an axis starts.
+  INLINE int2 spot(const int k, const int axis) {
+    const int per_run = (axis == X ? TILE_X : TILE_Y) / WIDTH;
+    const uint vector = k * GROUP + get_local_id(0);
+    const int2 along_across = (int2)(vector % per_run * WIDTH, vector / per_run);
+    return axis == X ? along_across : along_across.yx;
+  }
 
-      INLINE Position locate(const Arguments* args, Position p, const int2 spot, const int axis) {
-        const int other = axis == X ? Y : X;
-        p.axis = axis;
-        p.at[X] = p.at[X] * TILE_X + spot.x;
-        p.at[Y] = p.at[Y] * TILE_Y + spot.y;
-        const bool exists = p.at[X] < args->axis[X].extent && p.at[Y] < args->axis[Y].extent;
-        clip(&p, p.at[axis], args->axis[axis].extent, exists, RAGGED);
-        return p;
-      }
+  INLINE Position locate(const Arguments* args, Position p, const int2 spot, const int axis) {
+    p.axis = axis;
+    p.at[X] = p.at[X] * TILE_X + spot.x;
+    p.at[Y] = p.at[Y] * TILE_Y + spot.y;
+    const bool exists = p.at[X] < args->axis[X].extent && p.at[Y] < args->axis[Y].extent;
+    clip(&p, p.at[axis], args->axis[axis].extent, exists, RAGGED);
+    return p;
+  }
 
-#if ON_CPU
-#define FOR_ITEMS for (int k = 0; k < ITEMS; ++k)
-#else
-#define FOR_ITEMS UNROLLED for (int k = 0; k < ITEMS; ++k)
-#endif
 #define DECLARE_TILE(T, name) local T##N tile_##name[IS_STAGED(name) ? TILE_X * TILE_Y / WIDTH : 1];
 #define STAGE(T, name) \
-        if (IS_STAGED(name)) tile_##name[cell(here.x, here.y) / WIDTH] = LOAD_DIRECT(T, name);
+    if (IS_STAGED(name)) tile_##name[cell(here.x, here.y) / WIDTH] = LOAD_DIRECT(T, name);
 #define UNSTAGE(T, name) \
-        if (IS_STAGED(name))   \
-          FOR_LANES LANE(T, work->name) = ((local T*)tile_##name)[cell(here.x + lane, here.y)];
+    if (IS_STAGED(name))   \
+      FOR_LANES LANE(T, work->name) = ((local T*)tile_##name)[cell(here.x + lane, here.y)];
 
-      kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void run(
-          BUFFERS const Arguments arguments) {
-        const Arguments* args = &arguments;
-        INPUTS(DECLARE_TILE)
-        Position tile;
-        unravel(args->axis, 0, RANK - 1, (Index)get_group_id(0), tile.at);
+  KERNEL run(BUFFERS const Arguments arguments) {
+    const Arguments* args = &arguments;
+    INPUTS(DECLARE_TILE)
+    Position tile;
+    unravel(args->axis, 0, RANK - 1, (Index)get_group_id(0), tile.at);
 
-        FOR_ITEMS {
-          const int2 here = spot(k, Y);
-          const Position at = locate(args, tile, here, Y);
-          INPUTS(STAGE)
-        }
-        barrier(CLK_LOCAL_MEM_FENCE);
+    FOR_ITEMS (k, ITEMS) {
+      const int2 here = spot(k, Y);
+      const Position at = locate(args, tile, here, Y);
+      INPUTS(STAGE)
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
 
-        // All loads of a batch come before its stores, so that they overlap.
-        for (int first = 0; first < ITEMS; first += UNROLL) {
-          Work works[UNROLL];
-          UNROLLED for (int k = 0; k < UNROLL; ++k) {
-            const int2 here = spot(first + k, X);
-            Work* work = &works[k];
-            INPUTS(UNSTAGE)
-            evaluate(PASS_OPERANDS, locate(args, tile, here, X), work);
-          }
-          UNROLLED for (int k = 0; k < UNROLL; ++k) {
-            const Position at = locate(args, tile, spot(first + k, X), X);
-            const Work* work = &works[k];
-            OUTPUTS(STORE)
-          }
-        }
+    // All loads of a batch come before its stores, so that they overlap.
+    for (int first = 0; first < ITEMS; first += UNROLL) {
+      Work works[UNROLL];
+      UNROLLED for (int k = 0; k < UNROLL; ++k) {
+        const int2 here = spot(first + k, X);
+        Work* work = &works[k];
+        INPUTS(UNSTAGE)
+        evaluate(PASS_OPERANDS, locate(args, tile, here, X), work);
       }
-    )cl"};
+      UNROLLED for (int k = 0; k < UNROLL; ++k) {
+        const Position at = locate(args, tile, spot(first + k, X), X);
+        const Work* work = &works[k];
+        OUTPUTS(STORE)
+      }
+    }
+  }
+)cl";
+
+inline constexpr Skeleton tiled_map_skeleton{"tiled map", {}, tiled_map_head, tiled_map_body};
 
 struct TileKnobs {
   int width, x, y, group;

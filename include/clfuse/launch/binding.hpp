@@ -149,9 +149,11 @@ class Binder {
       problem.wide |= graph_.input_shape(argument.node).elements() > narrow_limit;
     }
     for (const Assumption& collective : assumptions()) {
+      if (collective.is_output) continue;
       const Node& node = graph_.nodes[collective.node];
       problem.ordered |= node.kind == Kind::scan || node.op->rule == Rule::position;
     }
+    problem.partial_words = step_.code.partial_words;
     problem.passes = step_.code.passes;
     problem.kept_bytes = step_.code.kept_bytes;
     problem.operations = step_.code.operations;

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "clfuse/graph/single_pass.hpp"
 #include "clfuse/launch/aliasing.hpp"
 
 namespace clfuse::detail {
@@ -63,6 +64,12 @@ class BoundPlan {
     if (!check_aliasing(graph_, program_, steps_, choices_)) return false;
     for (BoundStep& step : steps_) {
       knobs_.add(family(step).guess(step.problem, device));
+      if (step.code.passes > 1 &&
+          family(step).configure(step.problem, knobs_.back(), device)[0].rereads &&
+          rewrite_to_single_pass(graph_.nodes)) {
+        choices_ = Choices(graph_.nodes.size());  // Nodes that were cut may be gone.
+        return false;
+      }
       if (argument_bytes(step) <= device.max_argument_bytes) continue;
       if (choices_.argument_bytes < 64) {
         fail({"assign: the kernel's arguments do not fit the device's ", device.max_argument_bytes,
@@ -78,7 +85,7 @@ class BoundPlan {
   static std::int64_t argument_bytes(const BoundStep& step) {
     const Problem& problem = step.problem;
     const int indices =
-        4 + 4 * problem.axes.size() + problem.slots.size() * (1 + problem.axes.size());
+        6 + 4 * problem.axes.size() + problem.slots.size() * (1 + problem.axes.size());
     return 8 * (step.code.arguments.end - step.code.arguments.begin + 2) +
            indices * (problem.wide ? 8 : 4);
   }

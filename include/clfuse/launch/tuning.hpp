@@ -146,6 +146,7 @@ class StepTrials : public Trials {
   int combinations = 1;
   for (int knob = 0; knob < guess.size(); ++knob) combinations *= choices;
   List<Parameters> found;
+  List<std::string> schedules;
   for (int wanted = 0; wanted <= farthest; ++wanted) {
     for (int combination = 0; combination < combinations; ++combination) {
       Knobs knobs = guess;
@@ -157,9 +158,14 @@ class StepTrials : public Trials {
         knob = doublings < 0 ? knob >> -doublings : knob << doublings;
         distance += knob == 0 ? farthest + 1 : std::abs(doublings);
       }
-      if (distance == wanted && !family.configure(problem, knobs, device).empty()) {
-        found.add({knobs.begin(), knobs.end()});
-      }
+      if (distance != wanted) continue;
+      const List<Launch> launches = family.configure(problem, knobs, device);
+      if (launches.empty()) continue;
+      // Some knobs make no difference to some problems.
+      const std::string schedule = join({launches[0].variant, launches[0].groups[1]});
+      if (schedules.find(schedule) != none) continue;
+      schedules.add(schedule);
+      found.add({knobs.begin(), knobs.end()});
     }
   }
   return found;

@@ -15,7 +15,8 @@ struct DeviceTraits {
   Schedules schedules = Schedules::gpu;
   bool is_cpu = false;
   bool has_double = false;
-  bool has_ptx = false;  ///< NVIDIA's driver, unless the context is portable.
+  bool portable = false;  ///< Paths that only some vendors promise are off.
+  bool has_ptx = false;   ///< NVIDIA's driver, unless the context is portable.
   int compute_units = 0;
   int max_group_size = 0;
   int native_float_width = 0;
@@ -71,7 +72,8 @@ inline bool has_type(cl_device_id device, cl_device_type type) {
   traits.is_cpu = has_type(device, CL_DEVICE_TYPE_CPU) && !has_type(device, CL_DEVICE_TYPE_GPU);
   traits.schedules = chosen_schedules(options, traits.is_cpu);
   traits.has_double = device_info<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
-  traits.has_ptx = !chosen_portable(options) && traits.driver.starts_with("NVIDIA CUDA");
+  traits.portable = chosen_portable(options);
+  traits.has_ptx = !traits.portable && traits.driver.starts_with("NVIDIA CUDA");
   traits.compute_units = count(CL_DEVICE_MAX_COMPUTE_UNITS);
   traits.max_group_size = static_cast<int>(size(CL_DEVICE_MAX_WORK_GROUP_SIZE));
   traits.native_float_width = count(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);

@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include "clfuse/runtime/device.hpp"
 #include "clfuse/runtime/file_store.hpp"
 #include "clfuse/runtime/kernel.hpp"
 #include "clfuse/runtime/stable_list.hpp"
@@ -24,6 +25,7 @@ class ProgramCache {
       : context_(context),
         device_(device),
         identity_(identity),
+        options_(build_options(device)),
         files_(cache_dir, "programs", disk_limit) {}
 
   /// The kernel `run` of the program whose source is the concatenation of `sources`.
@@ -39,10 +41,17 @@ class ProgramCache {
   /// How many programs were built from source.
   std::size_t builds() const { return builds_; }
 
+  [[gnu::cold]] static const char* build_options(cl_device_id device) {
+    // Without -w some compilers print their warnings to the process's stderr. Without correct
+    // rounding, 6.0f / 3.0f need not be 2.
+    const auto floats = device_info<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG);
+    return (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0
+               ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
+               : "-cl-std=CL1.2 -w";
+  }
+
  private:
   static constexpr std::int64_t disk_limit = std::int64_t{256} << 20;
-  // Without -w some compilers print their warnings to the process's stderr.
-  static constexpr const char* options = "-cl-std=CL1.2 -w";
 
   struct Entry {
     std::uint64_t hash;
@@ -61,7 +70,7 @@ class ProgramCache {
   }
 
   [[gnu::cold]] void load(Entry& entry) {
-    const std::string key = join({identity_, "\n", options, "\n", entry.source});
+    const std::string key = join({identity_, "\n", options_, "\n", entry.source});
     if (const OwnedProgram stored = from_binary(files_.load(key))) {
       return entry.kernel.load(stored, device_);
     }
@@ -71,7 +80,7 @@ class ProgramCache {
   }
 
   cl_int build(cl_program program) const {
-    return clBuildProgram(program, 1, &device_, options, nullptr, nullptr);
+    return clBuildProgram(program, 1, &device_, options_, nullptr, nullptr);
   }
 
   /// Empty if there is no binary or the driver refuses it.
@@ -119,6 +128,7 @@ class ProgramCache {
   cl_context context_;
   cl_device_id device_;
   std::string identity_;
+  const char* options_;
   FileStore files_;
   std::mutex mutex_;
   StableList<Entry> entries_;

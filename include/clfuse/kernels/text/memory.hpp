@@ -1,54 +1,50 @@
-// Vector loads and stores that never touch an element outside the lanes asked for.
+// Vector loads and stores. None leaves its buffer, and a store touches only the lanes asked for.
 #pragma once
 
 #include <string_view>
 
 namespace clfuse::detail {
 
-/// Needs ON_CPU, and BY_WORDS: whether to read unaligned small elements as aligned words.
+/// Needs ON_CPU, SIMT (the schedules are a GPU's) and LOOSE: whether a load may take the whole of
+/// an aligned vector for the sake of one lane. Buffers end on such a boundary.
 inline constexpr std::string_view memory_source = R"cl(
   typedef struct {
     int access;
-    bool whole;      // every lane is wanted
-    bool together;   // and `access` describes them, from `first`
+    bool regular;    // `access` describes the lanes, from `first`
     bool piecemeal;  // a constant: some lanes may be wanted without the others
+    uint wanted;     // one bit for each lane
     Index first;
     IndexN each;
-    boolN wanted;
   } Address;
 
   INLINE Address address_of(const Layout* layout, const int access, const Position* p) {
-    const Address address = {access,
-                             p->whole,
-                             p->whole && access != STRIDED,
-                             p->ragged,
-                             offset_of(layout, p),
-                             offsets_of(layout, access, p),
-                             p->live};
+    const Address address = {access,  access != STRIDED,    p->ragged,
+                             p->live, offset_of(layout, p), offsets_of(layout, access, p)};
     return address;
   }
 
   // Beneath a pad or a gather: only the lanes of `mask`, each moved by its `shift`.
   INLINE Address masked(Address address, const boolN mask, const IndexN shift) {
     const Index first_shift = LANE_AT(Index, shift, 0);
-    address.whole &= every(mask);
-    address.together &= address.whole && every(convert(int, shift == first_shift));
+    address.regular &= every(convert(int, shift == first_shift));
     address.piecemeal = true;
+    address.wanted &= lane_bits(mask);
     address.first += first_shift;
     address.each += shift;
-    address.wanted &= mask;
     return address;
   }
 
   // GPUs split an unaligned vector into its elements. Shifting words takes far fewer loads.
-  INLINE void read_words(global const uint* words, Index start, int per_word, uint* result) {
-    const int count = WIDTH / per_word;
-    const uint skipped_bits = (Natural)start % per_word * (32 / per_word);
-    words += (Natural)start / per_word;
-    uint low = words[0];
-    UNROLLED for (int k = 0; k < count; ++k) {
-      const uint high = k + 1 < count || skipped_bits != 0 ? words[k + 1] : 0;
-      result[k] = (uint)(upsample(high, low) >> skipped_bits);
+  INLINE void read_words(global const uint* words, Index start, uint wanted, int per_word,
+                         uint* result) {
+    const int skipped = start & (per_word - 1);
+    const uint one_word = (1u << per_word) - 1;
+    words += start >> per_word / 2;
+    wanted <<= skipped;
+    uint low = wanted & one_word ? words[0] : 0;
+    UNROLLED for (int k = 0; k < WIDTH / per_word; ++k) {
+      const uint high = wanted & one_word << (k + 1) * per_word ? words[k + 1] : 0;
+      result[k] = (uint)(upsample(high, low) >> skipped * (32 / per_word));
       low = high;
     }
   }
@@ -69,48 +65,56 @@ inline constexpr std::string_view memory_source = R"cl(
 #endif
 #endif
 
-#define DEFINE_ACCESS(T)                                                                   \
-    INLINE T##N load_unaligned_##T(global const T* data, const Index start) {                \
-      if (!BY_WORDS || sizeof(T) >= 4 || sizeof(T##N) < 4) return load_vector(data + start); \
-      T##N value;                                                                            \
-      read_words((global const uint*)data, start, sizeof(T) == 1 ? 4 : 2, (uint*)&value);    \
-      return value;                                                                          \
-    }                                                                                        \
-    INLINE T##N load_##T(global const T* data, const Address from) {                         \
-      T##N value = 0;                                                                        \
-      if (from.access == EMPTY) return value;                                                \
-      if (from.together) {                                                                   \
-        if (from.access == BROADCAST) return data[from.first];                               \
-        if (from.access == ALIGNED) return *(global const T##N*)(data + from.first);         \
-        if (from.access == UNALIGNED) return load_unaligned_##T(data, from.first);           \
-        const T##N backwards = load_unaligned_##T(data, from.first - (WIDTH - 1));           \
-        FOR_LANES LANE(T, value) = LANE_AT(T, backwards, WIDTH - 1 - lane);                  \
-      } else if (from.access == STRIDED && from.whole) {                                     \
-        FOR_LANES LANE(T, value) = data[LANE(Index, from.each)];                             \
-      } else if (from.piecemeal) {                                                           \
-        const IndexN each = from.each;                                                       \
-        const boolN wanted = from.wanted;                                                    \
-        T##N some = 0;                                                                       \
-        FOR_ODD_LANES if (LANE(int, wanted)) LANE(T, some) = data[LANE(Index, each)];        \
-        return some;                                                                         \
-      }                                                                                      \
-      return value;                                                                          \
-    }                                                                                        \
-    INLINE void store_##T(global T* data, const Address to, const T##N value) {              \
-      if (to.together && to.access == ALIGNED) {                                             \
-        *(global T##N*)(data + to.first) = value;                                            \
-      } else if (to.together && to.access == STREAMED) {                                     \
-        store_streamed(value, (global T##N*)(data + to.first));                              \
-      } else if (to.together && to.access == UNALIGNED) {                                    \
-        store_vector(value, data + to.first);                                                \
-      } else if (to.whole) {                                                                 \
-        FOR_LANES data[LANE(Index, to.each)] = LANE(T, value);                               \
-      } else if (to.piecemeal) {                                                             \
-        const IndexN each = to.each;                                                         \
-        const boolN wanted = to.wanted;                                                      \
-        const T##N some = value;                                                             \
-        FOR_ODD_LANES if (LANE(int, wanted)) data[LANE(Index, each)] = LANE(T, some);        \
-      }                                                                                      \
+#define BY_WORDS(T) (SIMT && sizeof(T) < 4 && sizeof(T##N) >= 4)
+
+  // On a GPU the usual paths have no branch, only loads under a condition, so that all the loads of
+  // a work-item are under way before it waits for the first.
+#define DEFINE_ACCESS(T)                                                                        \
+    INLINE T##N load_run_##T(global const T* data, const Index start, const uint wanted) {        \
+      if (!BY_WORDS(T)) return load_vector(data + start);                                         \
+      T##N value;                                                                                 \
+      read_words((global const uint*)data, start, wanted, sizeof(T) == 1 ? 4 : 2, (uint*)&value); \
+      return value;                                                                               \
+    }                                                                                             \
+    INLINE T##N load_##T(global const T* data, const Address from) {                              \
+      const int access = from.regular ? from.access : STRIDED;                                    \
+      const bool whole = from.wanted == ALL_LANES;                                                \
+      T##N value = 0;                                                                             \
+      if (from.access == EMPTY) return value;                                                     \
+      if (access == BROADCAST) return from.wanted ? data[from.first] : (T)0;                      \
+      if (access == ALIGNED && (LOOSE || !from.piecemeal || whole)) {                             \
+        return from.wanted ? *(global const T##N*)(data + from.first) : value;                    \
+      }                                                                                           \
+      if (access == UNALIGNED && (SIMT ? BY_WORDS(T) : whole))                                    \
+        return load_run_##T(data, from.first, from.wanted);                                       \
+      if (access == REVERSED && (!SIMT || BY_WORDS(T)) && whole) {                                \
+        const T##N backwards = load_run_##T(data, from.first - (WIDTH - 1), ALL_LANES);           \
+        FOR_LANES LANE(T, value) = LANE_AT(T, backwards, WIDTH - 1 - lane);                       \
+      } else if (access == STRIDED && (!SIMT || !from.piecemeal) && whole) {                      \
+        FOR_LANES LANE(T, value) = data[LANE(Index, from.each)];                                  \
+      } else if (from.piecemeal || (SIMT && access != STRIDED)) {                                 \
+        const IndexN each = from.each;                                                            \
+        T##N some = 0;                                                                            \
+        FOR_ODD_LANES if (from.wanted >> lane & 1) LANE(T, some) = data[LANE(Index, each)];       \
+        return some;                                                                              \
+      }                                                                                           \
+      return value;                                                                               \
+    }                                                                                             \
+    INLINE void store_##T(global T* data, const Address to, const T##N value) {                   \
+      const bool whole = to.wanted == ALL_LANES;                                                  \
+      if (whole && to.access == ALIGNED) {                                                        \
+        *(global T##N*)(data + to.first) = value;                                                 \
+      } else if (whole && to.access == STREAMED) {                                                \
+        store_streamed(value, (global T##N*)(data + to.first));                                   \
+      } else if (whole && to.access == UNALIGNED) {                                               \
+        store_vector(value, data + to.first);                                                     \
+      } else if (whole) {                                                                         \
+        FOR_LANES data[LANE(Index, to.each)] = LANE(T, value);                                    \
+      } else if (to.piecemeal) {                                                                  \
+        const IndexN each = to.each;                                                              \
+        const T##N some = value;                                                                  \
+        FOR_ODD_LANES if (to.wanted >> lane & 1) data[LANE(Index, each)] = LANE(T, some);         \
+      }                                                                                           \
     }
 
   // Negative indices count from the end. Gives -1 for a bad or unwanted one, and reports the bad.

@@ -39,18 +39,34 @@ inline constexpr std::string_view operands_source =
 #define WORD(T, name) T name __attribute__((aligned(8)));
   typedef struct {
     SCALARS(WORD)
-    LIMITS(WORD) STRIDES(WORD) WORD(Index, size[4])  // the skeleton names its sizes
-        Axis axis[RANK];
+    LIMITS(WORD)
+    STRIDES(WORD)
+    Index size[6] __attribute__((aligned(8)));  // each skeleton names its own
+    Axis axis[RANK];
     Layout layout[SLOTS];
   } Arguments;
 
 #define READ(T, name) global const T *name,
 #define WRITTEN(T, name) global T *name,
 #define NAME(T, name) name,
-#define BUFFERS INPUTS(READ) OUTPUTS(WRITTEN) FAULTS(WRITTEN)
+#define BUFFERS    \
+    INPUTS(READ)     \
+    OUTPUTS(WRITTEN) \
+    FAULTS(WRITTEN)
 #define OPERANDS BUFFERS const Arguments* args
-#define PASS_OPERANDS INPUTS(NAME) OUTPUTS(NAME) FAULTS(NAME) args
+#define PASS_OPERANDS \
+    INPUTS(NAME)        \
+    OUTPUTS(NAME)       \
+    FAULTS(NAME) args
 #define FIELD(T, name) T##N name;
+#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+
+  // Arrays indexed in an unrolled loop stay in a GPU's registers. A CPU keeps them in its cache.
+#if ON_CPU
+#define FOR_ITEMS(k, count) for (int k = 0; k < (count); ++k)
+#else
+#define FOR_ITEMS(k, count) UNROLLED for (int k = 0; k < (count); ++k)
+#endif
 
 #define ADDRESS(name) address_of(&args->layout[slot_##name], access_of(slot_##name), &at)
 #define LOAD_DIRECT(T, name) load_##T(name, ADDRESS(name))
@@ -58,6 +74,6 @@ inline constexpr std::string_view operands_source =
 #define STORE(T, name) store_##T(name, ADDRESS(name), work->name);
 #define INDEX(name) offsets_of(&args->layout[slot_##name], access_of(slot_##name), &at)
 #define SCALAR(T, name) (T##N)(args->name)
-)cl";
+    )cl";
 
 }  // namespace clfuse::detail

@@ -7,6 +7,19 @@ namespace clfuse::detail {
 
 /// Needs RANK, and WRAP: whether a vector runs on from the end of one row into the next.
 inline constexpr std::string_view positions_source = R"cl(
+#define ALL_LANES ((1u << WIDTH) - 1)
+
+  INLINE uint lane_bits(const boolN flags) {
+    const intN weighted = flags & (intN)1 << convert(int, lane_numbers());
+    uint bits = 0;
+    FOR_LANES bits |= LANE(int, weighted);
+    return bits;
+  }
+
+  INLINE boolN lane_flags(const uint bits) {
+    return ((int)bits & (intN)1 << convert(int, lane_numbers())) != 0;
+  }
+
   // A skeleton walks an axis in `steps` steps, of one element, vector or tile each. `magic` and
   // `shift` turn the division by `steps` into a multiplication.
   typedef struct {
@@ -20,8 +33,7 @@ inline constexpr std::string_view positions_source = R"cl(
   typedef struct {
     Index at[RANK];  // of the first lane
     int axis;        // that the lanes run along
-    boolN live;      // the lanes that lie inside the space
-    bool whole;      // all do
+    uint live;       // one bit for each lane that lies inside the space
     bool ragged;     // a constant: false if the lanes are either all live or all not
 #if WRAP
     IndexN lanes_at[RANK];
@@ -58,9 +70,10 @@ inline constexpr std::string_view positions_source = R"cl(
 
   // Marks the lanes of a vector that starts at `start` in a run of `extent` elements.
   INLINE void clip(Position* p, Index start, Index extent, bool exists, bool ragged) {
+    const uint before = start < 0 ? -start : 0;
+    const uint inside = extent - start >= WIDTH ? WIDTH : extent > start ? extent - start : 0;
     p->ragged = ragged;
-    p->whole = exists && (!ragged || (start >= 0 && start + WIDTH <= extent));
-    p->live = ragged ? within(start + lane_numbers(), exists ? extent : 0) : splat(exists);
+    p->live = !exists ? 0 : ragged ? (1u << inside) - (1u << before) : ALL_LANES;
   }
 
   // Turns the step along the last axis into a vector. Unless `slot` is negative, the vectors of
@@ -84,7 +97,10 @@ inline constexpr std::string_view positions_source = R"cl(
       return offsets;
     }
 #endif
-    const Index step = access == BROADCAST ? 0 : access == ALIGNED ? 1 : layout->stride[p->axis];
+    Index step = layout->stride[p->axis];
+    if (access == BROADCAST) step = 0;
+    if (access == ALIGNED || access == UNALIGNED) step = 1;
+    if (access == REVERSED) step = -1;
     return offset_of(layout, p) + lane_numbers() * step;
   }
 )cl";

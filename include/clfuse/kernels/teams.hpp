@@ -1,0 +1,143 @@
+// What the reduce and scan schedules share: how rows are dealt out to teams of work-items.
+#pragma once
+
+#include <algorithm>
+
+#include "clfuse/kernels/schedule.hpp"
+#include "clfuse/kernels/text/reducers.hpp"
+#include "clfuse/kernels/text/teams.hpp"
+
+namespace clfuse::detail {
+
+/// The largest input or output: the one whose order in memory is worth following.
+inline int dominant_slot(const Problem& problem) {
+  int best = 0;
+  for (int slot = 1; slot < problem.slots.size(); ++slot) {
+    if (problem.footprint(slot) > problem.footprint(best)) best = slot;
+  }
+  return best;
+}
+
+/// Whether vectors should lie across the rows, because neighbouring rows are closer in memory than
+/// the neighbours within one.
+inline bool lies_across(const Problem& problem) {
+  const int slot = dominant_slot(problem);
+  int last_outside = 0;
+  while (!problem.axes[last_outside + 1].along_row) ++last_outside;
+  const std::int64_t between = magnitude(problem.axes[last_outside].strides[slot]);
+  const std::int64_t within = magnitude(problem.axes.back().strides[slot]);
+  return between != 0 && (within == 0 || between < within);
+}
+
+inline bool has_element_outputs(const Problem& problem) {
+  return std::any_of(problem.slots.begin(), problem.slots.end(), [](const Slot& slot) {
+    return slot.kind == ArgumentKind::output && !slot.per_row;
+  });
+}
+
+/// A problem cut into vectors.
+struct Rows {
+  Launch launch;
+  Vectors vectors;
+  bool across = false;
+  int outer_axes = 0;
+  std::int64_t count = 1;    ///< Of rows, or of vectors of rows.
+  std::int64_t columns = 1;  ///< Vectors in a row, or elements.
+
+  [[gnu::cold]] Rows(const Problem& problem, int width) : across(lies_across(problem)) {
+    launch.axes = problem.axes;
+    launch.axes.sort([&](const Axis& a, const Axis& b) {
+      return a.along_row == across && b.along_row != across;
+    });
+    int guide = dominant_slot(problem);
+    for (int slot = problem.slots.size() - 1; slot >= 0; --slot) {
+      if (problem.slots[slot].kind == ArgumentKind::output && !problem.slots[slot].per_row)
+        guide = slot;
+    }
+    // Across rows, a lane must stay with its row.
+    vectors = lay_vectors(launch, problem, width, across ? none : guide);
+    for (const Axis& axis : launch.axes) {
+      (axis.along_row ? columns : count) *= axis.steps;
+      outer_axes += axis.along_row == across ? 1 : 0;
+    }
+  }
+
+  int words(const Problem& problem) const {
+    return problem.partial_words * (across ? vectors.width : 1);
+  }
+
+  /// Completes the launch for teams of `threads`, with rows split into `span` columns.
+  /// Returns false if the device cannot run it.
+  [[gnu::cold]] bool deal(const Problem& problem, const DeviceTraits& device, int threads,
+                          int group, std::int64_t span) {
+    const int width = vectors.width;
+    if (width > 16 || threads > group || group > device.max_group_size ||
+        (threads > 1 && 4 * words(problem) * group > device.local_memory_bytes)) {
+      return false;
+    }
+    const std::int64_t splits = std::max<std::int64_t>(divide_up(columns, span), 1);
+    launch.group_size = group;
+    launch.groups[1] = splits;
+    launch.scratch_bytes = splits > 1 ? 4 * words(problem) * count * splits * problem.passes : 0;
+    const std::int64_t sizes[] = {count, columns, span, splits, problem.elements(true), 1};
+    std::copy(std::begin(sizes), std::end(sizes), launch.sizes);
+
+    List<Lanes> lanes(problem.slots.size());
+    for (int slot = 0; slot < lanes.size(); ++slot)
+      lanes[slot] = vectors.lanes(problem, launch.axes, slot);
+    define_common(launch, problem, device, width, lanes);
+    launch.define("ACROSS", across);
+    launch.define("OUTER", outer_axes);
+    launch.define("RAGGED", vectors.shifted_to != none || launch.axes.back().extent % width != 0);
+    launch.define("THREADS", threads);
+    launch.define("WORDS", words(problem));
+    launch.define("SPLIT", splits > 1);
+    return true;
+  }
+};
+
+/// The columns for each group, a multiple of `step`, such that about `wanted` groups have work.
+/// No work-item adds so many terms in a row that their rounding errors pile up.
+inline std::int64_t span_for(std::int64_t columns, std::int64_t step, int threads,
+                             std::int64_t groups, std::int64_t wanted, std::int64_t least_steps) {
+  constexpr std::int64_t most_terms = 16384, most_splits = 65535;
+  const std::int64_t splits = 2 * groups > wanted ? 1 : wanted / groups;
+  std::int64_t span = std::max(divide_up(columns, splits), least_steps * step);
+  span = std::max(std::min(span, most_terms * threads), divide_up(columns, most_splits));
+  return round_up(span, step);
+}
+
+/// A width that does not leave most lanes of a short row empty, nor split a GPU's stores.
+inline int width_for_rows(const Problem& problem, const DeviceTraits& device) {
+  const Rows rows(problem, 1);
+  const Axis& last = rows.launch.axes.back();
+  int width = full_width(problem, device);
+  while (width > 1 && last.extent < 2 * width && last.extent % width != 0) width /= 2;
+  for (int slot = 0;
+       rows.across && device.schedules == Schedules::gpu && slot < problem.slots.size(); ++slot) {
+    if (problem.slots[slot].kind != ArgumentKind::output || problem.slots[slot].per_row) continue;
+    while (!Vectors{width, rows.vectors.axis}.is_aligned(problem, rows.launch.axes, slot))
+      width /= 2;
+  }
+  return width;
+}
+
+/// Their #defines in the variant of `kernel_source`.
+inline constexpr std::string_view general_rows = R"cl(
+#define ACROSS 0
+#define OUTER 1
+#define RAGGED 1
+#define THREADS 64
+#define WORDS 64
+#define SPLIT 0
+#define PHASE PASSES
+#define CHAINED 0
+#define ITEMS 1
+#define UNROLL 1
+#define STREAM 1
+#define ROWS 1
+#define PER_ROW 0
+#define PER_ELEMENT 1
+)cl";
+
+}  // namespace clfuse::detail

@@ -1,0 +1,158 @@
+// What the reduce and scan skeletons share: a team of THREADS work-items works on each row.
+#pragma once
+
+#include <string_view>
+
+namespace clfuse::detail {
+
+inline constexpr std::string_view rows_head = R"cl(
+#define LOAD LOAD_DIRECT
+#define TERM_AND_TOTAL(n, its_pass, reducer, T, Total, exclusive) \
+    T##N term##n;                                                   \
+    Total##N total##n;
+  typedef struct {
+    int pass;
+    REDUCTIONS(TERM_AND_TOTAL)
+    KEPT(FIELD)
+    OUTPUTS(FIELD)
+  } Work;
+)cl";
+
+/// Vectors lie along the rows, whose axes then come last, or ACROSS them. OUTER axes come first.
+/// Rows and columns are counted in vectors or elements accordingly.
+inline constexpr std::string_view teams_source = R"cl(
+  // SPAN columns are one group's share of a row that is split. COUNT is a row's elements.
+  enum { ROW_COUNT, COLUMNS, SPAN, SPLITS, COUNT, BLOCKS };
+  // Neighbouring work-items read neighbouring memory.
+  enum { TEAMS = GROUP / THREADS, MEMBER_STRIDE = ACROSS ? TEAMS : 1 };
+  INLINE int team(void) { return ACROSS ? get_local_id(0) % TEAMS : get_local_id(0) / THREADS; }
+  INLINE int member(void) { return ACROSS ? get_local_id(0) / TEAMS : get_local_id(0) % THREADS; }
+
+  INLINE Position locate(const Arguments* args, const Index row, const Index column,
+                         const bool exists) {
+    Position p;
+    unravel(args->axis, 0, OUTER - 1, ACROSS ? column : row, p.at);
+    unravel(args->axis, OUTER, RANK - 1, ACROSS ? row : column, p.at);
+    aim(&p, args->axis, args->layout, ALIGNED_SLOT, exists && row < args->size[ROW_COUNT], RAGGED);
+    return p;
+  }
+
+  // Each lane's place in its row.
+  INLINE IndexN places(const Arguments* args, const Position at) {
+    Index place = 0;
+    UNROLLED for (int k = ACROSS ? 0 : OUTER; k < (ACROSS ? OUTER : RANK); ++k) {
+      place = place * args->axis[k].extent + at.at[k];
+    }
+    return ACROSS ? (IndexN)place : place + lane_numbers();
+  }
+
+  // Gives every lane the merge of all lanes of a vector that lies along a row.
+  INLINE State fold_lanes(const int pass, State state) {
+    if (ACROSS) return state;
+    UNROLLED for (int by = WIDTH / 2; by > 0; by /= 2) state =
+        merge(pass, state, rotate_lanes(state, by));
+    return spread_lane(state, 0);
+  }
+
+#define FOR_WORDS UNROLLED for (int word = 0; word < WORDS; ++word)
+#if PTX && GROUP >= 32
+#define WARP 32
+  INLINE uint shuffle_xor(uint word, const int distance) {
+    asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(distance));
+    return word;
+  }
+#else
+#define WARP 1
+#define shuffle_xor(word, distance) (word)
+#endif
+  enum { SHARED_WORDS = THREADS > 1 && THREADS* MEMBER_STRIDE > WARP ? WORDS* GROUP : 1, RADIX = 8 };
+
+  // Gives each member the merge of its team's states, always in the same order, and merges those of
+  // the members before it into `before`. Every work-item of the group must call it.
+  INLINE State merge_team(const int pass, State state, State* before, local uint* shared) {
+    int merged = 1;
+    UNROLLED for (; merged < THREADS && merged * MEMBER_STRIDE < WARP; merged *= 2) {
+      Packed packed = pack(pass, state);
+      FOR_WORDS packed.word[word] = shuffle_xor(packed.word[word], merged * MEMBER_STRIDE);
+      const State other = unpack(pass, packed);
+      *before = choose(splat(member() & merged), merge(pass, other, *before), *before);
+      state = merge(pass, state, other);
+    }
+    UNROLLED for (; merged < THREADS; merged *= RADIX) {
+      const int peers = THREADS / merged < RADIX ? THREADS / merged : RADIX;
+      const int own = (uint)member() / merged % peers;
+      Packed packed = pack(pass, state);
+      FOR_WORDS shared[word * GROUP + get_local_id(0)] = packed.word[word];
+      barrier(CLK_LOCAL_MEM_FENCE);
+      State earlier = begin();
+      state = begin();
+      FOR_ITEMS (peer, peers) {
+        const int source = get_local_id(0) + (peer - own) * merged * MEMBER_STRIDE;
+        FOR_WORDS packed.word[word] = shared[word * GROUP + source];
+        earlier = choose(splat(peer == own), state, earlier);
+        state = merge(pass, state, unpack(pass, packed));
+      }
+      *before = merge(pass, earlier, *before);
+      barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    return state;
+  }
+
+  // A row that is split among groups leaves one Packed for each pass and split in scratch memory.
+#if SPLIT
+#define SCRATCH global Packed *scratch,
+#else
+#define SCRATCH
+#define scratch ((global Packed*)0)
+#endif
+
+  INLINE global Packed* partials_of(const Arguments* args, global Packed* all, int pass, Index row) {
+    return all + ((size_t)pass * args->size[ROW_COUNT] + row) * args->size[SPLITS];
+  }
+
+  // This member's share of the first `count` splits of a row.
+  INLINE State merge_splits(const Arguments* args, global Packed* all, int pass, Index row,
+                            Index count) {
+    State state = begin();
+    if (row >= args->size[ROW_COUNT]) return state;
+    for (Index split = member(); split < count; split += THREADS) {
+      state = merge(pass, state, unpack(pass, partials_of(args, all, pass, row)[split]));
+    }
+    return state;
+  }
+
+  INLINE void leave_partial(const Arguments* args, global Packed* all, int pass, Index row,
+                            Index split, State state) {
+    if (member() == 0 && row < args->size[ROW_COUNT])
+      partials_of(args, all, pass, row)[split] = pack(pass, state);
+  }
+
+  typedef struct {
+    char nothing;  // a struct cannot be empty
+    KEPT(FIELD)
+  } Kept;
+
+#define RECALL(T, name) work->name = kept->name;
+#define KEEP(T, name) kept->name = work->name;
+  // Runs one pass on one vector, with what the passes before it have kept.
+  INLINE void resume(OPERANDS, const Position at, const int pass, Kept* kept, Work* work) {
+    if (pass > 0) {
+      KEPT(RECALL)
+    }
+    work->pass = pass;
+    evaluate(PASS_OPERANDS, at, work);
+    if (pass < PASSES) {
+      KEPT(KEEP)
+    }
+  }
+
+  // Runs one pass with nothing kept. The compiler drops what it does not need of the earlier ones.
+  INLINE void replay(OPERANDS, const Position at, const int pass, Work* work) {
+    UNROLLED for (int earlier = 0; earlier <= pass; ++earlier) {
+      work->pass = earlier;
+      evaluate(PASS_OPERANDS, at, work);
+    }
+  }
+)cl";
+
+}  // namespace clfuse::detail
