@@ -15,6 +15,9 @@
 namespace clfuse::detail {
 
 inline thread_local bool exiting = false;
+inline thread_local bool on_main_thread = false;
+
+inline void watch_ahead_of_driver();
 
 /// One reference to an OpenCL object, which `release` drops.
 template <auto release>
@@ -56,6 +59,7 @@ inline void wait_for(cl_event event) { check(clWaitForEvents(1, &event), "clWait
 class DrainedQueue {
  public:
   [[gnu::cold]] explicit DrainedQueue(OwnedQueue queue) : queue_(std::move(queue)) {
+    watch_ahead_of_driver();
     const std::lock_guard lock(mutex_);
     next_ = std::exchange(first_, this);
   }
@@ -99,7 +103,14 @@ struct ExitWatch {
 // Static initialisation is what puts the watch on the main thread.
 inline const bool exit_is_watched = [] {
   thread_local const ExitWatch watch;
-  return true;
+  return on_main_thread = true;
 }();
+
+/// A driver may have thread-local objects too, as Oclgrind does. They die before the first watch,
+/// but after this one, which is made once the driver has been called.
+inline void watch_ahead_of_driver() {
+  if (!on_main_thread) return;
+  thread_local const ExitWatch watch;
+}
 
 }  // namespace clfuse::detail
