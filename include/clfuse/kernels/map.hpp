@@ -51,7 +51,8 @@ inline constexpr std::string_view map_body = R"cl(
   }
 )cl";
 
-inline constexpr Skeleton map_skeleton{"map", {}, map_head, map_body};
+// With {} for the empty parts, GCC 12 cannot read them in the constant kernel_source.
+inline constexpr Skeleton map_skeleton{"map", {"", "", ""}, map_head, map_body};
 
 struct MapKnobs {
   int width, unroll, group;
