@@ -42,7 +42,9 @@ inline bool reads_own_element(const BoundStep& step, int read, int written) {
 
   bool safe = true;
   for (const Use& write : uses) {
-    if (graph.nodes[write.node].kind != Kind::target) continue;
+    // The targets of `explain` have no storage.
+    if (graph.nodes[write.node].kind != Kind::target || !graph.operand(write.node).storage)
+      continue;
     Problem& problem = write.step->problem;
     const int store = write.step->outputs[write.slot - problem.first_output()];
     for (const Use& use : uses) {
