@@ -47,7 +47,7 @@ TEST_CASE("options come from the environment, in any case and with stray blanks"
   const cf::Context ctx;
   CHECK(ctx.runtime().tune() == cf::Tune::rapid);
   CHECK(ctx.device().schedules == cf::Schedules::gpu);
-  CHECK(!ctx.device().has_ptx);
+  CHECK(ctx.device().ptx_target == 0);
   CHECK(ctx.runtime().cache_dir() == "/Some Folder");
 
   const cf::Context chosen(

@@ -57,7 +57,9 @@ constexpr void declare_arguments(Text& text, std::span<const Argument> arguments
 }
 
 constexpr void declare_rows(Text& text, const Graph& graph, const Step& step) {
-  text << "#define PASSES " << step.passes << "\n#define REDUCTIONS(X)";
+  text << "#define PASSES " << step.passes << "\n#define EACH_PASS(X)";
+  for (int pass = 0; pass < step.passes; ++pass) text << " X(" << pass << ")";
+  text << "\n#define REDUCTIONS(X)";
   for (int at = 0; at < step.values.size(); ++at) {
     const Value& value = step.values[at];
     if (value.role != Role::total) continue;

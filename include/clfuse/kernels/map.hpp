@@ -79,8 +79,16 @@ inline MapKnobs guess_map(const Problem& problem, const DeviceTraits& device) {
     }
   }
   if (device.schedules == Schedules::cpu) return {width, 1, 1};
+
+  // Sixteen separate loads of a byte hide their latency worse than two sets of eight.
+  for (int slot = 0; slot < problem.slots.size(); ++slot) {
+    if (width == 16 && magnitude(problem.axes.back().strides[slot]) > 1) width = 8;
+  }
+  if (width == 16 && row % width != 0 && problem.axes.size() > 1 && row < 2048 &&
+      !wraps(problem, width))
+    width = 8;
   return {width, width * problem.widest_bytes() < 16 ? 2 : 1,
-          std::min(256, floor_power_of_two(device.max_group_size))};
+          std::min(128, floor_power_of_two(device.max_group_size))};
 }
 
 inline List<Launch> configure_map(const Problem& problem, MapKnobs knobs,

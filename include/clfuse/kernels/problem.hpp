@@ -14,9 +14,10 @@ struct Slot {
   std::int64_t offset = 0;
   std::int64_t gather_bits = 0;  ///< Its gather strides or-ed together, for their alignment.
   bool masked = false;
-  bool empty = false;     ///< It has no elements to read.
-  bool per_row = false;   ///< An output with one element for each row of a reduction.
-  bool in_place = false;  ///< An output that the kernel also reads.
+  bool empty = false;      ///< It has no elements to read.
+  bool per_row = false;    ///< An output with one element for each row of a reduction.
+  bool rewritten = false;  ///< An input whose storage the kernel also writes.
+  bool in_place = false;   ///< An output that the kernel also reads.
 };
 
 struct Axis {
@@ -30,10 +31,9 @@ constexpr std::int64_t magnitude(std::int64_t x) { return x < 0 ? -x : x; }
 
 struct Problem {
   List<Slot> slots;
-  List<Axis> axes;        ///< Outermost first.
-  bool wide = false;      ///< Offsets need 64 bits.
-  bool ordered = false;   ///< The order of the elements of a row matters.
-  bool rewrites = false;  ///< It writes to storage that it reads.
+  List<Axis> axes;       ///< Outermost first.
+  bool wide = false;     ///< Offsets need 64 bits.
+  bool ordered = false;  ///< The order of the elements of a row matters.
   int passes = 0;
   int partial_words = 0;  ///< Of the reductions of one pass, for one row.
   int kept_bytes = 0;

@@ -97,9 +97,28 @@ inline constexpr std::string_view reduce_body = R"cl(
                                       : get_group_id(axis);
   }
 
+  // Gives each row the totals of one pass, or leaves this group's part of them for the next phase.
+  INLINE void reduce(OPERANDS, const int pass, Row* rows, const Index split, const Index start,
+                     const Index end, global Packed* partials, Exchange* exchange) {
+    const bool is_done = SPLIT && pass < PHASE;
+    if (!is_done) sweep(PASS_OPERANDS, pass, rows, start, end);
+    FOR_ITEMS (r, ROWS) {
+      const Index row = rows[r].row;
+      const State own = is_done ? merge_splits(args, partials, pass, row, args->size[SPLITS])
+                                : fold_lanes(pass, rows[r].state);
+      const State state = merge_team(pass, own, exchange);
+      if (SPLIT && !is_done) leave_partial(args, partials, pass, row, split, state);
+      set_totals(pass, state, state, args->size[COUNT], &rows[r].totals);
+    }
+  }
+
+#define CLEAR(pass) set_totals(pass, begin(), begin(), 1, &rows[r].totals);
+#define REDUCE(pass) \
+    if (pass <= PHASE) reduce(PASS_OPERANDS, pass, rows, split, start, end, scratch, &exchange);
   KERNEL run(BUFFERS SCRATCH const Arguments arguments) {
     const Arguments* args = &arguments;
     local uint shared[SHARED_WORDS];
+    Exchange exchange = {shared, 0};
     const Index split = SPLIT ? group_along(1) : 0;
     const Index start = split * args->size[SPAN];
     const Index end =
@@ -109,22 +128,9 @@ inline constexpr std::string_view reduce_body = R"cl(
       Row rows[ROWS];
       FOR_ITEMS (r, ROWS) {
         rows[r].row = ((group_along(0) * blocks + block) * ROWS + r) * TEAMS + team();
-        UNROLLED for (int pass = 0; pass < PASSES; ++pass)
-            set_totals(pass, begin(), begin(), 1, &rows[r].totals);
+        EACH_PASS(CLEAR)
       }
-      UNROLLED for (int pass = 0; pass < PASSES && pass <= PHASE; ++pass) {
-        const bool is_done = SPLIT && pass < PHASE;
-        if (!is_done) sweep(PASS_OPERANDS, pass, rows, start, end);
-        FOR_ITEMS (r, ROWS) {
-          const Index row = rows[r].row;
-          State state = is_done ? merge_splits(args, scratch, pass, row, args->size[SPLITS])
-                                : fold_lanes(pass, rows[r].state);
-          State unused = begin();
-          state = merge_team(pass, state, &unused, shared);
-          if (SPLIT && !is_done) leave_partial(args, scratch, pass, row, split, state);
-          set_totals(pass, state, state, args->size[COUNT], &rows[r].totals);
-        }
-      }
+      EACH_PASS(REDUCE)
       if (PHASE < PASSES) continue;
       if (PER_ROW)
         FOR_ITEMS (r, ROWS) store_row(PASS_OPERANDS, &rows[r], member() == 0 && split == 0);
@@ -211,8 +217,7 @@ inline ReduceKnobs guess_reduce_on_cpu(const Problem& problem, const Rows& rows)
 inline ReduceKnobs guess_reduce_on_gpu(const Problem& problem, const Rows& rows,
                                        const DeviceTraits& device) {
   const int width = rows.vectors.width;
-  const int largest = floor_power_of_two(std::min<std::int64_t>(
-      {1024, device.max_group_size, device.local_memory_bytes / (4 * rows.words(problem))}));
+  const int largest = rows.largest_group(problem, device, 1024);
   const bool rereads = has_element_outputs(problem) || problem.passes > 1;
   // About 32 registers of kept values.
   const int keep =

@@ -5,7 +5,7 @@
 
 namespace clfuse::detail {
 
-// A team goes along its row in tiles, of which each member takes ITEMS consecutive columns.
+// A team goes along its row in tiles, of which each member takes ITEMS columns.
 // If rows are SPLIT among groups, phase 0 leaves each split's total and phase 1 reads the row
 // again. If they are CHAINED instead, each group takes one tile and waits for the totals before it,
 // so the row is read once; phase 0 then only clears the scratch memory.
@@ -15,15 +15,17 @@ inline constexpr std::string_view scan_body = R"cl(
   typedef struct {
     Position at[ITEMS];
     Kept kept[ITEMS];
-    State upto[ITEMS];    // each element and those before it in this work-item
+    State upto[ITEMS];    // each element and those before it among the near members
     State before[ITEMS];  // the same without the element
   } Tile;
 
-  // Returns the merge of this work-item's columns.
-  INLINE State read_tile(OPERANDS, Tile* tile, const Index row, const Index start, const Index end) {
+  // Members that are NEAR each other take turns, so that their accesses are contiguous. Returns the
+  // merge of the tile, and sets `before` to what precedes the columns of those members in it.
+  INLINE State read_tile(OPERANDS, Tile* tile, const Index row, const Index start, const Index end,
+                         State* before, Exchange* exchange) {
     Work works[ITEMS];
     UNROLLED for (int k = 0; k < ITEMS; ++k) {
-      const Index column = start + member() * ITEMS + k;
+      const Index column = start + (member() / NEAR * ITEMS + k) * NEAR + member() % NEAR;
       tile->at[k] = locate(args, row, column, column < end);
       set_totals(0, begin(), begin(), 1, &works[k]);
       resume(PASS_OPERANDS, tile->at[k], 0, &tile->kept[k], &works[k]);
@@ -35,12 +37,17 @@ inline constexpr std::string_view scan_body = R"cl(
         upto = choose(convert(int, lane_numbers() >= by), merge(0, rotate_lanes(upto, -by), upto),
                       upto);
       }
-      upto = tile->upto[k] = merge(0, total, upto);
+      State prefix = begin();
+      const State stripe = merge_near(0, ACROSS ? upto : spread_lane(upto, WIDTH - 1), &prefix);
+      prefix = merge(0, total, prefix);
+      upto = tile->upto[k] = merge(0, prefix, upto);
       tile->before[k] =
-          ACROSS ? total : choose(convert(int, lane_numbers() > 0), rotate_lanes(upto, -1), total);
-      total = ACROSS ? upto : spread_lane(upto, WIDTH - 1);
+          ACROSS ? prefix
+                 : choose(convert(int, lane_numbers() > 0), rotate_lanes(upto, -1), prefix);
+      total = merge(0, total, stripe);
     }
-    return total;
+    *before = begin();
+    return merge_far(0, total, before, exchange);
   }
 
   INLINE void write_tile(OPERANDS, Tile* tile, const State prefix) {
@@ -60,6 +67,7 @@ inline constexpr std::string_view scan_body = R"cl(
   KERNEL run(BUFFERS SCRATCH const Arguments arguments) {
     const Arguments* args = &arguments;
     local uint shared[SHARED_WORDS];
+    Exchange exchange = {shared, 0};
     const Index split = SPLIT ? get_group_id(1) : 0;
     const Index end = min((split + 1) * args->size[SPAN], args->size[COLUMNS]);
     const Index blocks = SIMT ? 1 : args->size[BLOCKS];
@@ -69,16 +77,15 @@ inline constexpr std::string_view scan_body = R"cl(
       FOR_ITEMS (r, ROWS) {
         rows[r] = (((Index)get_group_id(0) * blocks + block) * ROWS + r) * TEAMS + team();
         earlier[r] = carried[r] = begin();
-        State unused = begin();
         if (SPLIT && PHASE == 1)
-          earlier[r] = merge_team(0, merge_splits(args, scratch, 0, rows[r], split), &unused, shared);
+          earlier[r] = merge_team(0, merge_splits(args, scratch, 0, rows[r], split), &exchange);
       }
       for (Index start = split * args->size[SPAN]; start < end; start += TILE) {
         FOR_ITEMS (r, ROWS) {
           Tile tile;
-          State before = begin();
+          State before;
           const State total =
-              merge_team(0, read_tile(PASS_OPERANDS, &tile, rows[r], start, end), &before, shared);
+              read_tile(PASS_OPERANDS, &tile, rows[r], start, end, &before, &exchange);
           if (PHASE == 1)
             write_tile(PASS_OPERANDS, &tile, merge(0, earlier[r], merge(0, carried[r], before)));
           carried[r] = merge(0, carried[r], total);
@@ -114,6 +121,7 @@ inline constexpr std::string_view scan_body = R"cl(
   KERNEL run(BUFFERS global ulong* mail, const Arguments arguments) {
     const Arguments* args = &arguments;
     local uint shared[SHARED_WORDS], ticket;
+    Exchange exchange = {shared, 0};
     if (get_local_id(0) == 0) ticket = atomic_inc((global uint*)mail);
     barrier(CLK_LOCAL_MEM_FENCE);
     const Index row = ticket % args->size[BLOCKS] * TEAMS + team();
@@ -123,16 +131,15 @@ inline constexpr std::string_view scan_body = R"cl(
     global ulong* boxes = mail + 1 + (size_t)row * args->size[SPLITS] * WORDS;
 
     Tile tile;
-    State before = begin(), unused = begin(), awaited = begin();
+    State before, awaited = begin();
     const State total =
-        merge_team(0, read_tile(PASS_OPERANDS, &tile, row, split * TILE, args->size[COLUMNS]),
-                   &before, shared);
+        read_tile(PASS_OPERANDS, &tile, row, split * TILE, args->size[COLUMNS], &before, &exchange);
     // The last tile of a band posts all that precedes the next band, instead of its own total.
     const bool is_last = place == THREADS - 1;
     if (exists && member() == 0 && !is_last) post(boxes + split * WORDS, total);
     if (exists && member() <= place && split > member())
       awaited = await(boxes + (split - 1 - member()) * WORDS);
-    const State earlier = merge_team(0, awaited, &unused, shared);
+    const State earlier = merge_team(0, awaited, &exchange);
     if (exists && member() == 0 && is_last) post(boxes + split * WORDS, merge(0, earlier, total));
     write_tile(PASS_OPERANDS, &tile, merge(0, earlier, before));
   }
@@ -146,7 +153,7 @@ inline constexpr Skeleton scan_skeleton{
 /// NVIDIA's GPUs promise that. So do CPUs, which lets the tests run this path without a GPU.
 inline bool can_chain(const DeviceTraits& device) {
   return device.schedules == Schedules::gpu &&
-         (device.has_ptx || (device.is_cpu && !device.portable));
+         (device.ptx_target >= 70 || (device.is_cpu && !device.portable));
 }
 
 /// The knobs are width, threads in a team, group, items, and rows for each team.
@@ -164,7 +171,7 @@ inline bool can_chain(const DeviceTraits& device) {
   const int wanted = device.compute_units * (on_gpu ? std::max(1024 / group, 1) : 1);
   std::int64_t span =
       span_for(rows.columns, tile, threads, blocks, wanted, on_gpu ? 4 : 4096 / each);
-  const bool chained = span < rows.columns && can_chain(device) && threads >= 32 && each == 1;
+  const bool chained = span < rows.columns && can_chain(device) && threads >= 128 && each == 1;
   if (chained) span = tile;
   if (!rows.deal(problem, device, threads, group, span)) return {};
 
@@ -201,8 +208,7 @@ inline bool can_chain(const DeviceTraits& device) {
     return {width, 1, 1, rows.across ? 1 : std::min(2, ceil_power_of_two(rows.columns)),
             rows.across ? std::min(64, ceil_power_of_two(rows.count)) : 1};
   }
-  const int group = floor_power_of_two(std::min<std::int64_t>(
-      {256, device.max_group_size, device.local_memory_bytes / (4 * rows.words(problem)) - 1}));
+  const int group = rows.largest_group(problem, device, 256);
   const int least_teams = rows.across ? std::min({ceil_power_of_two(rows.count), 8, group}) : 1;
   const int items = rows.across                ? std::min(4, ceil_power_of_two(rows.columns))
                     : rows.columns > 2 * group ? 4

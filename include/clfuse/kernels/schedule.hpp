@@ -60,7 +60,6 @@ inline constexpr std::string_view general_common = R"cl(
 #define ON_CPU 0
 #define OWN_MATH 0
 #define SIMT 0
-#define LOOSE 0
 #define PTX 0
 #define ACCESS STRIDED
 #define ALIGNED_SLOT (-1)
@@ -140,10 +139,7 @@ inline void define_common(Launch& launch, const Problem& problem, const DeviceTr
   launch.define("ON_CPU", device.is_cpu);
   launch.define("OWN_MATH", device.is_cpu);
   launch.define("SIMT", device.schedules == Schedules::gpu);
-  // Lanes of a neighbouring row, which another work-item may be writing, would be a race.
-  launch.define(
-      "LOOSE", device.schedules == Schedules::gpu && !(problem.rewrites && launch.axes.size() > 1));
-  launch.define("PTX", device.has_ptx);
+  launch.define("PTX", device.ptx_target);
   launch.variant += "#define ACCESS";
   constexpr const char* names[] = {"STRIDED",  "ALIGNED",  "UNALIGNED", "BROADCAST",
                                    "REVERSED", "STREAMED", "EMPTY"};
@@ -154,7 +150,10 @@ inline void define_common(Launch& launch, const Problem& problem, const DeviceTr
                          width * about.bytes >= 16 &&
                          problem.footprint(slot) > device.cache_bytes / 2;
     launch.variant += join(
-        {slot > 0 ? ", " : " ", names[static_cast<int>(streams ? Lanes::streamed : lanes[slot])]});
+        {slot > 0 ? ", " : " ", names[static_cast<int>(streams ? Lanes::streamed : lanes[slot])],
+         about.rewritten && launch.axes.size() > 1 && device.schedules == Schedules::gpu
+             ? " + EXACT"
+             : ""});
   }
   launch.variant += "\n";
 }

@@ -66,15 +66,18 @@ struct Rows {
     return problem.partial_words * (across ? vectors.width : 1);
   }
 
+  /// The largest group whose exchanges fit in local memory.
+  int largest_group(const Problem& problem, const DeviceTraits& device, int wanted) const {
+    return floor_power_of_two(std::min<std::int64_t>(
+        {wanted, device.max_group_size, (device.local_memory_bytes - 64) / (8 * words(problem))}));
+  }
+
   /// Completes the launch for teams of `threads`, with rows split into `span` columns.
   /// Returns false if the device cannot run it.
   [[gnu::cold]] bool deal(const Problem& problem, const DeviceTraits& device, int threads,
                           int group, std::int64_t span) {
     const int width = vectors.width;
-    if (width > 16 || threads > group || group > device.max_group_size ||
-        (threads > 1 && 4 * words(problem) * group > device.local_memory_bytes)) {
-      return false;
-    }
+    if (width > 16 || threads > group || group > largest_group(problem, device, 1024)) return false;
     const std::int64_t splits = std::max<std::int64_t>(divide_up(columns, span), 1);
     launch.group_size = group;
     launch.groups[1] = splits;

@@ -19,34 +19,41 @@ inline constexpr std::string_view tiled_map_head = R"cl(
 inline constexpr std::string_view tiled_map_body =
     R"cl(
   enum { X = RANK - 1, Y = RANK - 2, ITEMS = TILE_X * TILE_Y / (WIDTH * GROUP) };
+  // Where rows of the output start unaligned, each row of a tile moves back by less than HALO, to a
+  // multiple of it in ALIGNED_SLOT: a GPU must read a sector of memory to write a part of it.
+  enum { STAGED_X = TILE_X + HALO, STAGED_VECTORS = STAGED_X * TILE_Y / WIDTH };
 
   // Each run along y is rotated, so that the work-items that read along x meet different banks.
   INLINE int cell(const int x, const int y) {
     return x * TILE_Y + ((y + (x & -WIDTH)) & (TILE_Y - 1));
   }
 
-  // Where in the tile the work-item's k-th vector along an axis starts.
-  INLINE int2 spot(const int k, const int axis) {
+  // The work-item's k-th vector along an axis. `here` is where in the staged tile it starts.
+  INLINE Position locate(const Arguments* args, Position p, const int k, const int axis, int2* here) {
     const int per_run = (axis == X ? TILE_X : TILE_Y) / WIDTH;
     const uint vector = k * GROUP + get_local_id(0);
     const int2 along_across = (int2)(vector % per_run * WIDTH, vector / per_run);
-    return axis == X ? along_across : along_across.yx;
-  }
-
-  INLINE Position locate(const Arguments* args, Position p, const int2 spot, const int axis) {
+    const Index left = p.at[X] * TILE_X - HALO;
+    *here = axis == X ? along_across : along_across.yx;
     p.axis = axis;
-    p.at[X] = p.at[X] * TILE_X + spot.x;
-    p.at[Y] = p.at[Y] * TILE_Y + spot.y;
-    const bool exists = p.at[X] < args->axis[X].extent && p.at[Y] < args->axis[Y].extent;
+    p.at[X] = left;
+    p.at[Y] = p.at[Y] * TILE_Y + here->y;
+#if HALO
+    if (axis == X) here->x += HALO - (offset_of(&args->layout[ALIGNED_SLOT], &p) & (HALO - 1));
+#endif
+    p.at[X] += here->x;
+    const bool exists = p.at[X] < args->axis[X].extent && p.at[Y] < args->axis[Y].extent &&
+                        (axis == X || (p.at[X] >= 0 && here->x < STAGED_X));
     clip(&p, p.at[axis], args->axis[axis].extent, exists, RAGGED);
     return p;
   }
 
-#define DECLARE_TILE(T, name) local T##N tile_##name[IS_STAGED(name) ? TILE_X * TILE_Y / WIDTH : 1];
+#define DECLARE_TILE(T, name) local T##N tile_##name[IS_STAGED(name) ? STAGED_VECTORS : 1];
 #define STAGE(T, name) \
-    if (IS_STAGED(name)) tile_##name[cell(here.x, here.y) / WIDTH] = LOAD_DIRECT(T, name);
+    if (IS_STAGED(name) && here.x < STAGED_X) \
+      tile_##name[cell(here.x, here.y) / WIDTH] = LOAD_DIRECT(T, name);
 #define UNSTAGE(T, name) \
-    if (IS_STAGED(name))   \
+    if (IS_STAGED(name)) \
       FOR_LANES LANE(T, work->name) = ((local T*)tile_##name)[cell(here.x + lane, here.y)];
 
   KERNEL run(BUFFERS const Arguments arguments) {
@@ -55,9 +62,9 @@ inline constexpr std::string_view tiled_map_body =
     Position tile;
     unravel(args->axis, 0, RANK - 1, (Index)get_group_id(0), tile.at);
 
-    FOR_ITEMS (k, ITEMS) {
-      const int2 here = spot(k, Y);
-      const Position at = locate(args, tile, here, Y);
+    int2 here;
+    FOR_ITEMS (k, (STAGED_VECTORS + GROUP - 1) / GROUP) {
+      const Position at = locate(args, tile, k, Y, &here);
       INPUTS(STAGE)
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -66,21 +73,22 @@ inline constexpr std::string_view tiled_map_body =
     for (int first = 0; first < ITEMS; first += UNROLL) {
       Work works[UNROLL];
       UNROLLED for (int k = 0; k < UNROLL; ++k) {
-        const int2 here = spot(first + k, X);
+        const Position at = locate(args, tile, first + k, X, &here);
         Work* work = &works[k];
         INPUTS(UNSTAGE)
-        evaluate(PASS_OPERANDS, locate(args, tile, here, X), work);
+        evaluate(PASS_OPERANDS, at, work);
       }
       UNROLLED for (int k = 0; k < UNROLL; ++k) {
-        const Position at = locate(args, tile, spot(first + k, X), X);
+        const Position at = locate(args, tile, first + k, X, &here);
         const Work* work = &works[k];
         OUTPUTS(STORE)
       }
     }
   }
-)cl";
+    )cl";
 
-inline constexpr Skeleton tiled_map_skeleton{"tiled map", {}, tiled_map_head, tiled_map_body};
+inline constexpr Skeleton tiled_map_skeleton{
+    "tiled map", {"", "", ""}, tiled_map_head, tiled_map_body};
 
 struct TileKnobs {
   int width, x, y, group;
@@ -123,26 +131,36 @@ inline List<Launch> configure_tiled_map(const Problem& problem, TileKnobs knobs,
   const int crossing = transposed_axis(problem);
   for (int at = crossing; at < x - 1; ++at) std::swap(launch.axes[at], launch.axes[at + 1]);
 
+  const int output = problem.first_output();
+  const int sector = std::max(width, 32 / problem.slots[output].bytes);
+  const bool shifts = on_gpu && tile_x >= 2 * sector && launch.axes[x].extent > tile_x &&
+                      Vectors{sector, x}.lanes(problem, launch.axes, output) == Lanes::unaligned;
+  const int halo = shifts ? sector : 0;
+
   List<Lanes> lanes(problem.slots.size());
   std::int64_t staged = 0;
   std::int64_t local_bytes = 0;
   for (int slot = 0; slot < lanes.size(); ++slot) {
     const bool stages = is_transposed(problem, slot, crossing);
-    lanes[slot] = Vectors{width, stages ? x - 1 : x}.lanes(problem, launch.axes, slot);
+    lanes[slot] = (stages ? Vectors{width, x - 1} : Vectors{width, x, shifts ? output : none})
+                      .lanes(problem, launch.axes, slot);
     if (stages) staged |= std::int64_t{1} << slot;
-    local_bytes += (stages ? tile_x * tile_y : width) * problem.slots[slot].bytes;
+    local_bytes += (stages ? (tile_x + halo) * tile_y : width) * problem.slots[slot].bytes;
   }
   if (local_bytes > device.local_memory_bytes) return {};
 
-  launch.axes[x].steps = divide_up(launch.axes[x].extent, tile_x);
+  launch.axes[x].steps = divide_up(launch.axes[x].extent + halo, tile_x);
   launch.axes[x - 1].steps = divide_up(launch.axes[x - 1].extent, tile_y);
   for (const Axis& axis : launch.axes) launch.groups[0] *= axis.steps;
   define_common(launch, problem, device, width, lanes);
   launch.variant += join({"#define STAGED ", staged, "L\n"});
+  launch.define("HALO", halo);
+  launch.define("ALIGNED_SLOT", output);
   launch.define("TILE_X", tile_x);
   launch.define("TILE_Y", tile_y);
   launch.define("UNROLL", on_gpu ? std::min(items, std::max(4, 16 / width)) : 1);
-  launch.define("RAGGED", (launch.axes[x].extent | launch.axes[x - 1].extent) % width != 0);
+  launch.define("RAGGED",
+                shifts || (launch.axes[x].extent | launch.axes[x - 1].extent) % width != 0);
   return {launch};
 }
 
@@ -151,14 +169,14 @@ inline TileKnobs guess_tiled_map(const Problem& problem, const DeviceTraits& dev
   const std::int64_t x = problem.axes[last].extent;
   const std::int64_t y = problem.axes[transposed_axis(problem)].extent;
   const bool on_gpu = device.schedules == Schedules::gpu;
-  int width = std::min(full_width(problem, device), floor_power_of_two(std::min(x, y)));
+  const int side = problem.widest_bytes() == 1 ? 128 : 64;
+  int width =
+      std::min({full_width(problem, device), floor_power_of_two(std::min(x, y)), on_gpu ? 8 : 16});
   // A GPU splits an unaligned store into elements, which are then better spread over work-items.
-  while (on_gpu &&
+  while (on_gpu && x <= side &&
          !Vectors{width, last}.is_aligned(problem, problem.axes, problem.first_output())) {
     width /= 2;
   }
-
-  const int side = problem.widest_bytes() == 1 && width > 4 ? 128 : 64;
   TileKnobs knobs{width, std::min(side, ceil_power_of_two(x)), std::min(side, ceil_power_of_two(y)),
                   1};
   // Where one side is short, the other makes up for it.

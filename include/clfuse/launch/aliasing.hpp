@@ -51,7 +51,7 @@ inline bool reads_own_element(const BoundStep& step, int read, int written) {
       if (&use == &write || use.step < write.step) continue;
       if (graph.operand(use.node).storage != graph.operand(write.node).storage) continue;
       const bool is_write = graph.nodes[use.node].kind == Kind::target;
-      problem.rewrites |= !is_write && use.step == write.step;
+      if (!is_write && use.step == write.step) problem.slots[use.slot].rewritten = true;
       if (!is_write && use.step == write.step &&
           reads_own_element(*use.step, use.slot, write.slot)) {
         problem.slots[write.slot].in_place = true;

@@ -16,7 +16,7 @@ struct DeviceTraits {
   bool is_cpu = false;
   bool has_double = false;
   bool portable = false;  ///< Paths that only some vendors promise are off.
-  bool has_ptx = false;   ///< NVIDIA's driver, unless the context is portable.
+  int ptx_target = 0;     ///< As in sm_90, under NVIDIA's driver. 0 elsewhere, and if `portable`.
   int compute_units = 0;
   int max_group_size = 0;
   int native_float_width = 0;
@@ -73,7 +73,10 @@ inline bool has_type(cl_device_id device, cl_device_type type) {
   traits.schedules = chosen_schedules(options, traits.is_cpu);
   traits.has_double = device_info<cl_device_fp_config>(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
   traits.portable = chosen_portable(options);
-  traits.has_ptx = !traits.portable && traits.driver.starts_with("NVIDIA CUDA");
+  if (!traits.portable && traits.driver.starts_with("NVIDIA CUDA")) {
+    constexpr cl_device_info major = 0x4000, minor = 0x4001;  // cl_nv_device_attribute_query
+    traits.ptx_target = 10 * count(major) + count(minor);
+  }
   traits.compute_units = count(CL_DEVICE_MAX_COMPUTE_UNITS);
   traits.max_group_size = static_cast<int>(size(CL_DEVICE_MAX_WORK_GROUP_SIZE));
   traits.native_float_width = count(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);

@@ -5,11 +5,11 @@
 
 namespace clfuse::detail {
 
-/// Needs ON_CPU, SIMT (the schedules are a GPU's) and LOOSE: whether a load may take the whole of
-/// an aligned vector for the sake of one lane. Buffers end on such a boundary.
+/// Needs ON_CPU, and SIMT: the schedules are a GPU's.
 inline constexpr std::string_view memory_source = R"cl(
   typedef struct {
     int access;
+    bool exact;      // a constant: only the wanted lanes may be read
     bool regular;    // `access` describes the lanes, from `first`
     bool piecemeal;  // a constant: some lanes may be wanted without the others
     uint wanted;     // one bit for each lane
@@ -17,9 +17,15 @@ inline constexpr std::string_view memory_source = R"cl(
     IndexN each;
   } Address;
 
-  INLINE Address address_of(const Layout* layout, const int access, const Position* p) {
-    const Address address = {access,  access != STRIDED,    p->ragged,
-                             p->live, offset_of(layout, p), offsets_of(layout, access, p)};
+  INLINE Address address_of(const Layout* layout, const int mode, const Position* p) {
+    const int access = mode & ~EXACT;
+    const Address address = {access,
+                             mode & EXACT,
+                             access != STRIDED,
+                             p->ragged,
+                             p->live,
+                             offset_of(layout, p),
+                             offsets_of(layout, access, p)};
     return address;
   }
 
@@ -34,18 +40,46 @@ inline constexpr std::string_view memory_source = R"cl(
     return address;
   }
 
-  // GPUs split an unaligned vector into its elements. Shifting words takes far fewer loads.
-  INLINE void read_words(global const uint* words, Index start, uint wanted, int per_word,
-                         uint* result) {
-    const int skipped = start & (per_word - 1);
-    const uint one_word = (1u << per_word) - 1;
-    words += start >> per_word / 2;
+  // GPUs split unaligned vectors, and those of small elements, into many accesses. So they move
+  // aligned chunks of up to four words instead. Buffers end on such a boundary.
+  enum { MOST_WORDS = 2 * WIDTH };
+
+  INLINE void read_chunk(global const uint* from, const int count, const bool wanted, uint* words) {
+    uint4 chunk = 0;
+    if (wanted && count == 4) chunk = *(global const uint4*)from;
+    if (wanted && count == 2) chunk.lo = *(global const uint2*)from;
+    if (wanted && count == 1) chunk.x = *from;
+    UNROLLED for (int k = 0; k < 4; ++k) if (k < count) words[k] = LANE_AT(uint, chunk, k);
+  }
+
+  // Reads the chunks that hold the wanted lanes of a run of `size`-byte elements, and shifts the
+  // run to the start of `words`.
+  INLINE void read_words(global const uchar* data, const int size, const Index start,
+                         const bool aligned, uint wanted, uint* words) {
+    const int count = WIDTH * size / 4, chunk = count < 4 ? count : 4, per_chunk = 4 * chunk / size;
+    const int skipped = aligned ? 0 : start & (per_chunk - 1);
+    global const uint* from = (global const uint*)(data + (long)(start - skipped) * size);
     wanted <<= skipped;
-    uint low = wanted & one_word ? words[0] : 0;
-    UNROLLED for (int k = 0; k < WIDTH / per_word; ++k) {
-      const uint high = wanted & one_word << (k + 1) * per_word ? words[k + 1] : 0;
-      result[k] = (uint)(upsample(high, low) >> skipped * (32 / per_word));
-      low = high;
+    UNROLLED for (int k = 0; k <= MOST_WORDS / 4 + 1; ++k) {
+      const bool is_wanted = wanted >> k * per_chunk & ((1u << per_chunk) - 1);
+      if (k * chunk < count + (aligned ? 0 : chunk))
+        read_chunk(from + k * chunk, chunk, is_wanted, words + k * chunk);
+    }
+    const int bytes = skipped * size;
+    UNROLLED for (int k = 0; k <= MOST_WORDS + 1; ++k) if (k <= count + 1 && chunk > 2) words[k] =
+        bytes & 8 ? words[k + 2] : words[k];
+    UNROLLED for (int k = 0; k <= MOST_WORDS; ++k) if (k <= count && chunk > 1) words[k] =
+        bytes & 4 ? words[k + 1] : words[k];
+    UNROLLED for (int k = 0; k < MOST_WORDS; ++k) if (k < count) words[k] =
+        upsample(words[k + 1], words[k]) >> (bytes & 3) * 8;
+  }
+
+  INLINE void write_words(global uint* to, const int count, const uint* words) {
+    if (count == 1) *to = words[0];
+    if (count == 2) *(global uint2*)to = (uint2)(words[0], words[1]);
+    UNROLLED for (int k = 0; k < 8; k += 4) {
+      if (k + 4 <= count)
+        *(global uint4*)(to + k) = (uint4)(words[k], words[k + 1], words[k + 2], words[k + 3]);
     }
   }
 
@@ -65,56 +99,72 @@ inline constexpr std::string_view memory_source = R"cl(
 #endif
 #endif
 
-#define BY_WORDS(T) (SIMT && sizeof(T) < 4 && sizeof(T##N) >= 4)
+#define BY_WORDS(T) (SIMT && WIDTH > 1 && sizeof(T##N) >= 4)
+#define WORD_OF(T, lane) ((lane) * sizeof(T) / 4)
+#define BIT_OF(T, lane) ((lane) * sizeof(T) % 4 * 8)
 
   // On a GPU the usual paths have no branch, only loads under a condition, so that all the loads of
   // a work-item are under way before it waits for the first.
-#define DEFINE_ACCESS(T)                                                                        \
-    INLINE T##N load_run_##T(global const T* data, const Index start, const uint wanted) {        \
-      if (!BY_WORDS(T)) return load_vector(data + start);                                         \
-      T##N value;                                                                                 \
-      read_words((global const uint*)data, start, wanted, sizeof(T) == 1 ? 4 : 2, (uint*)&value); \
-      return value;                                                                               \
-    }                                                                                             \
-    INLINE T##N load_##T(global const T* data, const Address from) {                              \
-      const int access = from.regular ? from.access : STRIDED;                                    \
-      const bool whole = from.wanted == ALL_LANES;                                                \
-      T##N value = 0;                                                                             \
-      if (from.access == EMPTY) return value;                                                     \
-      if (access == BROADCAST) return from.wanted ? data[from.first] : (T)0;                      \
-      if (access == ALIGNED && (LOOSE || !from.piecemeal || whole)) {                             \
-        return from.wanted ? *(global const T##N*)(data + from.first) : value;                    \
-      }                                                                                           \
-      if (access == UNALIGNED && (SIMT ? BY_WORDS(T) : whole))                                    \
-        return load_run_##T(data, from.first, from.wanted);                                       \
-      if (access == REVERSED && (!SIMT || BY_WORDS(T)) && whole) {                                \
-        const T##N backwards = load_run_##T(data, from.first - (WIDTH - 1), ALL_LANES);           \
-        FOR_LANES LANE(T, value) = LANE_AT(T, backwards, WIDTH - 1 - lane);                       \
-      } else if (access == STRIDED && (!SIMT || !from.piecemeal) && whole) {                      \
-        FOR_LANES LANE(T, value) = data[LANE(Index, from.each)];                                  \
-      } else if (from.piecemeal || (SIMT && access != STRIDED)) {                                 \
-        const IndexN each = from.each;                                                            \
-        T##N some = 0;                                                                            \
-        FOR_ODD_LANES if (from.wanted >> lane & 1) LANE(T, some) = data[LANE(Index, each)];       \
-        return some;                                                                              \
-      }                                                                                           \
-      return value;                                                                               \
-    }                                                                                             \
-    INLINE void store_##T(global T* data, const Address to, const T##N value) {                   \
-      const bool whole = to.wanted == ALL_LANES;                                                  \
-      if (whole && to.access == ALIGNED) {                                                        \
-        *(global T##N*)(data + to.first) = value;                                                 \
-      } else if (whole && to.access == STREAMED) {                                                \
-        store_streamed(value, (global T##N*)(data + to.first));                                   \
-      } else if (whole && to.access == UNALIGNED) {                                               \
-        store_vector(value, data + to.first);                                                     \
-      } else if (whole) {                                                                         \
-        FOR_LANES data[LANE(Index, to.each)] = LANE(T, value);                                    \
-      } else if (to.piecemeal) {                                                                  \
-        const IndexN each = to.each;                                                              \
-        const T##N some = value;                                                                  \
-        FOR_ODD_LANES if (to.wanted >> lane & 1) data[LANE(Index, each)] = LANE(T, some);         \
-      }                                                                                           \
+#define DEFINE_ACCESS(T) \
+    INLINE T##N load_run_##T(global const T* data, Index start, bool aligned, uint wanted) { \
+      T##N value = 0; \
+      if (!BY_WORDS(T)) \
+        return !wanted   ? value \
+               : aligned ? *(global const T##N*)(data + start) \
+                         : load_vector(data + start); \
+      uint words[MOST_WORDS + 8] = {0}; \
+      read_words((global const uchar*)data, sizeof(T), start, aligned, wanted, words); \
+      if (sizeof(T) < 4) { \
+        FOR_LANES LANE(T, value) = words[WORD_OF(T, lane)] >> BIT_OF(T, lane); \
+      } else { \
+        UNROLLED for (int k = 0; k < sizeof(T##N) / 4; ++k) LANE_AT(uint, value, k) = words[k]; \
+      } \
+      return value; \
+    } \
+    INLINE T##N load_##T(global const T* data, const Address from) { \
+      const int access = from.regular ? from.access : STRIDED; \
+      const bool whole = from.wanted == ALL_LANES; \
+      const bool loose = BY_WORDS(T) && !from.exact; \
+      T##N value = 0; \
+      if (from.access == EMPTY) return value; \
+      if (access == BROADCAST) return from.wanted ? data[from.first] : (T)0; \
+      if (access == ALIGNED && (loose || !from.piecemeal || whole)) \
+        return load_run_##T(data, from.first, true, from.wanted); \
+      if (access == UNALIGNED && (SIMT ? loose : whole)) \
+        return load_run_##T(data, from.first, false, from.wanted); \
+      if (access == REVERSED && (!SIMT || (loose && sizeof(T) < 4)) && whole) { \
+        const T##N backwards = load_run_##T(data, from.first - (WIDTH - 1), false, ALL_LANES); \
+        FOR_LANES LANE(T, value) = LANE_AT(T, backwards, WIDTH - 1 - lane); \
+      } else if (access == STRIDED && whole) { \
+        FOR_LANES LANE(T, value) = data[LANE(Index, from.each)]; \
+      } else if (from.piecemeal || (SIMT && access != STRIDED)) { \
+        const IndexN each = from.each; \
+        T##N some = 0; \
+        FOR_ODD_LANES if (from.wanted >> lane & 1) LANE(T, some) = data[LANE(Index, each)]; \
+        return some; \
+      } \
+      return value; \
+    } \
+    INLINE void store_##T(global T* data, const Address to, const T##N value) { \
+      const bool whole = to.wanted == ALL_LANES; \
+      if (whole && to.access == ALIGNED && BY_WORDS(T) && sizeof(T) < 4) { \
+        uint words[8] = {0}; \
+        FOR_LANES words[WORD_OF(T, lane) % 8] |= \
+            ((uint)LANE(T, value) & (sizeof(T) == 1 ? 0xff : 0xffff)) << BIT_OF(T, lane); \
+        write_words((global uint*)(data + to.first), sizeof(T##N) / 4, words); \
+      } else if (whole && to.access == ALIGNED) { \
+        *(global T##N*)(data + to.first) = value; \
+      } else if (whole && to.access == STREAMED) { \
+        store_streamed(value, (global T##N*)(data + to.first)); \
+      } else if (whole && to.access == UNALIGNED) { \
+        store_vector(value, data + to.first); \
+      } else if (whole) { \
+        FOR_LANES data[LANE(Index, to.each)] = LANE(T, value); \
+      } else if (to.piecemeal) { \
+        const IndexN each = to.each; \
+        const T##N some = value; \
+        FOR_ODD_LANES if (to.wanted >> lane & 1) data[LANE(Index, each)] = LANE(T, some); \
+      } \
     }
 
   // Negative indices count from the end. Gives -1 for a bad or unwanted one, and reports the bad.

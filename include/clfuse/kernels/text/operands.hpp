@@ -49,14 +49,14 @@ inline constexpr std::string_view operands_source =
 #define READ(T, name) global const T *name,
 #define WRITTEN(T, name) global T *name,
 #define NAME(T, name) name,
-#define BUFFERS    \
-    INPUTS(READ)     \
+#define BUFFERS \
+    INPUTS(READ) \
     OUTPUTS(WRITTEN) \
     FAULTS(WRITTEN)
 #define OPERANDS BUFFERS const Arguments* args
 #define PASS_OPERANDS \
-    INPUTS(NAME)        \
-    OUTPUTS(NAME)       \
+    INPUTS(NAME) \
+    OUTPUTS(NAME) \
     FAULTS(NAME) args
 #define FIELD(T, name) T##N name;
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void

@@ -48,16 +48,16 @@ inline constexpr std::string_view positions_source = R"cl(
 #endif
 
   // Splits a row-major step number into a step along each of the axes from `first` to `last`.
-#define DEFINE_UNRAVEL(name, T, U, Long)                                        \
-    INLINE void name(const Axis* axes, int first, int last, T number, T* at) {    \
-      UNROLLED for (int k = last; k > first; --k) {                               \
-        const U natural = JOIN(as_, U)(number);                                   \
+#define DEFINE_UNRAVEL(name, T, U, Long) \
+    INLINE void name(const Axis* axes, int first, int last, T number, T* at) { \
+      UNROLLED for (int k = last; k > first; --k) { \
+        const U natural = JOIN(as_, U)(number); \
         const U high = high_product(Long, U, natural, (U)(Natural)axes[k].magic); \
         const T outer = JOIN(as_, T)((high + natural) >> (Natural)axes[k].shift); \
-        at[k] = number - outer * axes[k].steps;                                   \
-        number = outer;                                                           \
-      }                                                                           \
-      at[first] = number;                                                         \
+        at[k] = number - outer * axes[k].steps; \
+        number = outer; \
+      } \
+      at[first] = number; \
     }
   DEFINE_UNRAVEL(unravel, Index, Natural, ulong)
   DEFINE_UNRAVEL(unravel_lanes, VECTOR(Index), VECTOR(Natural), VECTOR(ulong))
@@ -70,7 +70,7 @@ inline constexpr std::string_view positions_source = R"cl(
 
   // Marks the lanes of a vector that starts at `start` in a run of `extent` elements.
   INLINE void clip(Position* p, Index start, Index extent, bool exists, bool ragged) {
-    const uint before = start < 0 ? -start : 0;
+    const uint before = start <= -WIDTH ? WIDTH : start < 0 ? -start : 0;
     const uint inside = extent - start >= WIDTH ? WIDTH : extent > start ? extent - start : 0;
     p->ragged = ragged;
     p->live = !exists ? 0 : ragged ? (1u << inside) - (1u << before) : ALL_LANES;
@@ -88,6 +88,8 @@ inline constexpr std::string_view positions_source = R"cl(
 
   // How the lanes of a vector lie in an operand. Each variant of a kernel fixes this.
   enum { STRIDED, ALIGNED, UNALIGNED, BROADCAST, REVERSED, STREAMED, EMPTY };
+  // Added where a load must not stray into lanes that another work-item may be writing.
+  enum { EXACT = 8 };
 
   INLINE IndexN offsets_of(const Layout* layout, const int access, const Position* p) {
 #if WRAP

@@ -27,17 +27,25 @@ inline constexpr std::string_view reducers_source = R"cl(
 #define PLUS(a, b) a + b
 #define TIMES(a, b) a* b
 
+#if PTX >= 80
+  INLINE floatN maximum_in_one_instruction(floatN a, const floatN b) {
+    FOR_LANES asm("max.NaN.f32 %0, %0, %1;" : "+f"(LANE(float, a)) : "f"(LANE(float, b)));
+    return a;
+  }
+#define maximum_float maximum_in_one_instruction
+#endif
+
 #define ONE_FIELD(X, T, r) X(T, r, value)
 #define FIELDS_sum ONE_FIELD
 #define FIELDS_product ONE_FIELD
 #define FIELDS_mean ONE_FIELD
 #define FIELDS_largest ONE_FIELD
 #define FIELDS_smallest ONE_FIELD
-#define MONOID(n, T, identity, combine, result)                                            \
-    INLINE Partial##n begin##n(void) { return (Partial##n){(T##N)(identity)}; }              \
-    INLINE Partial##n add##n(Partial##n a, T##N term, IndexN column) {                       \
-      return (Partial##n){combine(a.value, term)};                                           \
-    }                                                                                        \
+#define MONOID(n, T, identity, combine, result) \
+    INLINE Partial##n begin##n(void) { return (Partial##n){(T##N)(identity)}; } \
+    INLINE Partial##n add##n(Partial##n a, T##N term, IndexN column) { \
+      return (Partial##n){combine(a.value, term)}; \
+    } \
     INLINE Partial##n merge##n(Partial##n a, Partial##n b) { return add##n(a, b.value, 0); } \
     INLINE T##N end##n(Partial##n a, Index count) { return result; }
 #define DEFINE_sum(n, T) MONOID(n, T, 0, PLUS, a.value)
@@ -49,16 +57,16 @@ inline constexpr std::string_view reducers_source = R"cl(
   // The first NaN, else the first of the best. If nothing beats `worst`, that is column 0.
 #define FIELDS_argmax(X, T, r) X(T, r, value) X(Index, r, column)
 #define FIELDS_argmin FIELDS_argmax
-#define FIRST_BEST(n, T, worst, no_better)                                                    \
+#define FIRST_BEST(n, T, worst, no_better) \
     INLINE boolN beats##n(T##N a, T##N b) { return convert(int, !(a no_better b) & (b == b)); } \
-    INLINE Partial##n begin##n(void) { return (Partial##n){(T##N)(worst), (IndexN)0}; }         \
-    INLINE Partial##n add##n(Partial##n a, T##N term, IndexN column) {                          \
-      return choose##n(beats##n(term, a.value), (Partial##n){term, column}, a);                 \
-    }                                                                                           \
-    INLINE Partial##n merge##n(Partial##n a, Partial##n b) {                                    \
-      const boolN earlier = convert(int, b.column < a.column) & !beats##n(a.value, b.value);    \
-      return choose##n(earlier | beats##n(b.value, a.value), b, a);                             \
-    }                                                                                           \
+    INLINE Partial##n begin##n(void) { return (Partial##n){(T##N)(worst), (IndexN)0}; } \
+    INLINE Partial##n add##n(Partial##n a, T##N term, IndexN column) { \
+      return choose##n(beats##n(term, a.value), (Partial##n){term, column}, a); \
+    } \
+    INLINE Partial##n merge##n(Partial##n a, Partial##n b) { \
+      const boolN earlier = convert(int, b.column < a.column) & !beats##n(a.value, b.value); \
+      return choose##n(earlier | beats##n(b.value, a.value), b, a); \
+    } \
     INLINE longN end##n(Partial##n a, Index count) { return convert(long, a.column); }
 #define DEFINE_argmax(n, T) FIRST_BEST(n, T, LOWEST(T), <=)
 #define DEFINE_argmin(n, T) FIRST_BEST(n, T, HIGHEST(T), >=)
@@ -66,42 +74,42 @@ inline constexpr std::string_view reducers_source = R"cl(
   // Sums of differences from a pivot and of their squares, which do not cancel while the pivot is
   // near the mean. It starts as the first term, and each merge moves it to about the mean.
 #define FIELDS_variance(X, T, r) X(T, r, pivot) X(T, r, sum) X(T, r, squares) X(T, r, count)
-#define DEFINE_variance(n, T)                                                                   \
+#define DEFINE_variance(n, T) \
     INLINE Partial##n begin##n(void) { return (Partial##n){(T##N)0, (T##N)0, (T##N)0, (T##N)0}; } \
-    INLINE Partial##n add##n(Partial##n a, T##N term, IndexN column) {                            \
-      const T##N pivot = a.count == 0 ? term : a.pivot, step = term - pivot;                      \
-      return (Partial##n){pivot, a.sum + step, a.squares + step * step, a.count + 1};             \
-    }                                                                                             \
-    INLINE Partial##n about##n(Partial##n a, T##N pivot) {                                        \
-      const T##N step = a.pivot - pivot, sum = a.sum + a.count * step;                            \
-      return (Partial##n){pivot, sum, a.squares + step * (a.sum + sum), a.count};                 \
-    }                                                                                             \
-    INLINE Partial##n merge##n(Partial##n a, Partial##n b) {                                      \
-      const T##N count = a.count + b.count, start = a.count == 0 ? b.pivot : a.pivot;             \
-      const T##N share = convert(T, native_recip(convert(float, count == 0 ? (T##N)1 : count)));  \
-      const T##N pivot = start + (a.sum + about##n(b, start).sum) * share;                        \
-      a = about##n(a, pivot);                                                                     \
-      b = about##n(b, pivot);                                                                     \
-      return (Partial##n){pivot, a.sum + b.sum, a.squares + b.squares, count};                    \
-    }                                                                                             \
-    INLINE T##N end##n(Partial##n a, Index count) {                                               \
-      return maximum_##T(a.squares - a.sum * (a.sum / (T)count), 0) / (T)count;                   \
+    INLINE Partial##n add##n(Partial##n a, T##N term, IndexN column) { \
+      const T##N pivot = a.count == 0 ? term : a.pivot, step = term - pivot; \
+      return (Partial##n){pivot, a.sum + step, a.squares + step * step, a.count + 1}; \
+    } \
+    INLINE Partial##n about##n(Partial##n a, T##N pivot) { \
+      const T##N step = a.pivot - pivot, sum = a.sum + a.count * step; \
+      return (Partial##n){pivot, sum, a.squares + step * (a.sum + sum), a.count}; \
+    } \
+    INLINE Partial##n merge##n(Partial##n a, Partial##n b) { \
+      const T##N count = a.count + b.count, start = a.count == 0 ? b.pivot : a.pivot; \
+      const T##N share = convert(T, native_recip(convert(float, count == 0 ? (T##N)1 : count))); \
+      const T##N pivot = start + (a.sum + about##n(b, start).sum) * share; \
+      a = about##n(a, pivot); \
+      b = about##n(b, pivot); \
+      return (Partial##n){pivot, a.sum + b.sum, a.squares + b.squares, count}; \
+    } \
+    INLINE T##N end##n(Partial##n a, Index count) { \
+      return maximum_##T(a.squares - a.sum * (a.sum / (T)count), 0) / (T)count; \
     }
 
   // The sum of exp(term - top), rescaled whenever top grows. As in two passes, sum_exp is NaN if
   // top is infinite.
 #define FIELDS_logsumexp(X, T, r) X(T, r, top) X(T, r, sum)
 #define FIELDS_sum_exp FIELDS_logsumexp
-#define EXPONENTIALS(n, T, result)                                                      \
+#define EXPONENTIALS(n, T, result) \
     INLINE Partial##n begin##n(void) { return (Partial##n){(T##N)(-INFINITY), (T##N)0}; } \
-    INLINE Partial##n merge##n(Partial##n a, Partial##n b) {                              \
-      const T##N scale = exp_##T(a.top == b.top ? (T##N)0 : -fabs(a.top - b.top));        \
-      return (Partial##n){b.top > a.top ? b.top : a.top,                                  \
+    INLINE Partial##n merge##n(Partial##n a, Partial##n b) { \
+      const T##N scale = exp_##T(a.top == b.top ? (T##N)0 : -fabs(a.top - b.top)); \
+      return (Partial##n){b.top > a.top ? b.top : a.top, \
                           b.top > a.top ? a.sum * scale + b.sum : b.sum * scale + a.sum}; \
-    }                                                                                     \
-    INLINE Partial##n add##n(Partial##n a, T##N term, IndexN column) {                    \
-      return merge##n(a, (Partial##n){term, (T##N)1});                                    \
-    }                                                                                     \
+    } \
+    INLINE Partial##n add##n(Partial##n a, T##N term, IndexN column) { \
+      return merge##n(a, (Partial##n){term, (T##N)1}); \
+    } \
     INLINE T##N end##n(Partial##n a, Index count) { return result; }
 #define DEFINE_logsumexp(n, T) EXPONENTIALS(n, T, a.top + log_##T(a.sum))
 #define DEFINE_sum_exp(n, T) EXPONENTIALS(n, T, a.sum + (a.top - a.top))
@@ -116,13 +124,13 @@ inline constexpr std::string_view states_source = R"cl(
 
 #define DECLARE_FIELD(T, r, field) T##N field;
 #define CHOOSE_FIELD(T, r, field) a.field = choose_##T(c, a.field, b.field);
-#define DEFINE_REDUCTION(n, its_pass, reducer, T, Total, exclusive)  \
-    typedef struct {                                                   \
-      FIELDS_##reducer(DECLARE_FIELD, T, )                             \
-    } Partial##n;                                                      \
+#define DEFINE_REDUCTION(n, its_pass, reducer, T, Total, exclusive) \
+    typedef struct { \
+      FIELDS_##reducer(DECLARE_FIELD, T, ) \
+    } Partial##n; \
     INLINE Partial##n choose##n(boolN c, Partial##n a, Partial##n b) { \
-      FIELDS_##reducer(CHOOSE_FIELD, T, ) return a;                    \
-    }                                                                  \
+      FIELDS_##reducer(CHOOSE_FIELD, T, ) return a; \
+    } \
     DEFINE_##reducer(n, T)
   REDUCTIONS(DEFINE_REDUCTION)
 
@@ -188,28 +196,28 @@ inline constexpr std::string_view states_source = R"cl(
     uint word[WORDS];
   } Packed;
 
-#define EACH_WORD(T, before, transfer, after)                        \
+#define EACH_WORD(T, before, transfer, after) \
     UNROLLED for (int lane = 0; lane < (ACROSS ? WIDTH : 1); ++lane) { \
-      union {                                                          \
-        T value;                                                       \
-        uint word[2];                                                  \
-      } bits = {.word = {0, 0}};                                       \
-      before;                                                          \
-      transfer(bits.word[0]);                                          \
-      if (sizeof(T) == 8) transfer(bits.word[1]);                      \
-      after;                                                           \
+      union { \
+        T value; \
+        uint word[2]; \
+      } bits = {.word = {0, 0}}; \
+      before; \
+      transfer(bits.word[0]); \
+      if (sizeof(T) == 8) transfer(bits.word[1]); \
+      after; \
     }
 #define PUT(word_) packed.word[count++] = word_
 #define GET(word_) word_ = packed.word[count++]
 #define PACK_FIELD(T, r, field) EACH_WORD(T, bits.value = LANE(T, state.r.field), PUT, )
 #define UNPACK_FIELD(T, r, field) EACH_WORD(T, , GET, LANE(T, state.r.field) = bits.value)
 #define PACK(n, its_pass, reducer, T, Total, exclusive) \
-    if (pass == its_pass) {                               \
-      FIELDS_##reducer(PACK_FIELD, T, r##n)               \
+    if (pass == its_pass) { \
+      FIELDS_##reducer(PACK_FIELD, T, r##n) \
     }
 #define UNPACK(n, its_pass, reducer, T, Total, exclusive) \
-    if (pass == its_pass) {                                 \
-      FIELDS_##reducer(UNPACK_FIELD, T, r##n)               \
+    if (pass == its_pass) { \
+      FIELDS_##reducer(UNPACK_FIELD, T, r##n) \
     }
 
   INLINE Packed pack(const int pass, const State state) {

@@ -8,7 +8,7 @@ namespace clfuse::detail {
 inline constexpr std::string_view rows_head = R"cl(
 #define LOAD LOAD_DIRECT
 #define TERM_AND_TOTAL(n, its_pass, reducer, T, Total, exclusive) \
-    T##N term##n;                                                   \
+    T##N term##n; \
     Total##N total##n;
   typedef struct {
     int pass;
@@ -65,37 +65,63 @@ inline constexpr std::string_view teams_source = R"cl(
 #define WARP 1
 #define shuffle_xor(word, distance) (word)
 #endif
-  enum { SHARED_WORDS = THREADS > 1 && THREADS* MEMBER_STRIDE > WARP ? WORDS* GROUP : 1, RADIX = 8 };
+  enum { RADIX = 8, IN_WARP = MEMBER_STRIDE >= WARP ? 1 : WARP / MEMBER_STRIDE };
+  // How many members can exchange states without local memory.
+  enum { NEAR = THREADS < IN_WARP ? THREADS : IN_WARP };
+  enum { SHARED_WORDS = (THREADS > NEAR) ? 2 * WORDS * GROUP : 1 };
 
-  // Gives each member the merge of its team's states, always in the same order, and merges those of
-  // the members before it into `before`. Every work-item of the group must call it.
-  INLINE State merge_team(const int pass, State state, State* before, local uint* shared) {
-    int merged = 1;
-    UNROLLED for (; merged < THREADS && merged * MEMBER_STRIDE < WARP; merged *= 2) {
+  // Exchanges take turns between two halves of local memory, so one barrier each is enough.
+  typedef struct {
+    local uint* words;
+    int turn;
+  } Exchange;
+
+  // The merges below give every member the same state, merged in an order that never changes. They
+  // also merge the states of the members before it into `before`. The whole group must call them.
+  INLINE State merge_near(const int pass, State state, State* before) {
+    UNROLLED for (int level = 0; level < 5; ++level) {
+      if (1 << level >= NEAR) continue;
       Packed packed = pack(pass, state);
-      FOR_WORDS packed.word[word] = shuffle_xor(packed.word[word], merged * MEMBER_STRIDE);
+      FOR_WORDS packed.word[word] = shuffle_xor(packed.word[word], MEMBER_STRIDE << level);
       const State other = unpack(pass, packed);
-      *before = choose(splat(member() & merged), merge(pass, other, *before), *before);
+      *before = choose(splat(member() >> level & 1), merge(pass, other, *before), *before);
       state = merge(pass, state, other);
     }
-    UNROLLED for (; merged < THREADS; merged *= RADIX) {
-      const int peers = THREADS / merged < RADIX ? THREADS / merged : RADIX;
-      const int own = (uint)member() / merged % peers;
-      Packed packed = pack(pass, state);
-      FOR_WORDS shared[word * GROUP + get_local_id(0)] = packed.word[word];
-      barrier(CLK_LOCAL_MEM_FENCE);
-      State earlier = begin();
-      state = begin();
-      FOR_ITEMS (peer, peers) {
-        const int source = get_local_id(0) + (peer - own) * merged * MEMBER_STRIDE;
-        FOR_WORDS packed.word[word] = shared[word * GROUP + source];
-        earlier = choose(splat(peer == own), state, earlier);
-        state = merge(pass, state, unpack(pass, packed));
-      }
-      *before = merge(pass, earlier, *before);
-      barrier(CLK_LOCAL_MEM_FENCE);
-    }
     return state;
+  }
+
+  // Merges up to RADIX sets of `merged` members each.
+  INLINE State merge_round(const int pass, State state, State* before, Exchange* exchange,
+                           const int merged) {
+    if (merged >= THREADS) return state;
+    const int peers = THREADS / merged < RADIX ? THREADS / merged : RADIX;
+    const int own = (uint)member() / merged % peers;
+    local uint* mine = exchange->words + (exchange->turn ^= 1) * WORDS * GROUP + get_local_id(0);
+    Packed packed = pack(pass, state);
+    FOR_WORDS mine[word * GROUP] = packed.word[word];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    State earlier = begin();
+    UNROLLED for (int peer = 0; peer < RADIX; ++peer) {
+      if (peer >= peers) continue;
+      FOR_WORDS packed.word[word] = mine[word * GROUP + (peer - own) * merged * MEMBER_STRIDE];
+      if (peer > 0) earlier = choose(splat(peer == own), state, earlier);
+      state = peer > 0 ? merge(pass, state, unpack(pass, packed)) : unpack(pass, packed);
+    }
+    *before = merge(pass, earlier, *before);
+    return state;
+  }
+
+  // Completes merge_near. Written out, as compilers are slow to unroll a loop around a barrier.
+  INLINE State merge_far(const int pass, State state, State* before, Exchange* exchange) {
+    state = merge_round(pass, state, before, exchange, NEAR);
+    state = merge_round(pass, state, before, exchange, NEAR * RADIX);
+    state = merge_round(pass, state, before, exchange, NEAR * RADIX * RADIX);
+    return merge_round(pass, state, before, exchange, NEAR * RADIX * RADIX * RADIX);
+  }
+
+  INLINE State merge_team(const int pass, const State state, Exchange* exchange) {
+    State unused = begin();
+    return merge_far(pass, merge_near(pass, state, &unused), &unused, exchange);
   }
 
   // A row that is split among groups leaves one Packed for each pass and split in scratch memory.
@@ -148,10 +174,12 @@ inline constexpr std::string_view teams_source = R"cl(
 
   // Runs one pass with nothing kept. The compiler drops what it does not need of the earlier ones.
   INLINE void replay(OPERANDS, const Position at, const int pass, Work* work) {
-    UNROLLED for (int earlier = 0; earlier <= pass; ++earlier) {
-      work->pass = earlier;
-      evaluate(PASS_OPERANDS, at, work);
-    }
+#define REPLAY(earlier) \
+    work->pass = earlier; \
+    if (earlier <= pass) evaluate(PASS_OPERANDS, at, work);
+    EACH_PASS(REPLAY)
+    REPLAY(PASSES)
+    work->pass = pass;
   }
 )cl";
 
