@@ -8,11 +8,16 @@ namespace clfuse::detail {
 
 constexpr bool is_users(const Operator& op) { return op.parameters[0] != 0; }
 
-/// Whether the code is statements, which end in ';' or '}', rather than one expression.
+/// Whether the code is statements rather than one expression.
 constexpr bool is_statements(const char* code) {
-  char last = 0;
-  for (; *code != 0; ++code) last = *code > ' ' ? *code : last;
-  return last == ';' || last == '}';
+  bool returns = false;
+  for (; *code != 0; ++code) {
+    int matched = 0;
+    while (matched < 6 && code[matched] == "return"[matched]) ++matched;
+    returns = returns || matched == 6;
+    if (returns && *code == ';') return true;
+  }
+  return false;
 }
 
 /// The wrapper is named user_NAME_VALUE: two operators may have one name.
@@ -28,8 +33,9 @@ constexpr void write_user_function(Text& text, const Node& node, int value) {
     next = (text << in << " ").write_until(next, ',');
     if (*next == ',') text << ", ", ++next;
   }
+  // The code may end in a comment, so nothing follows it on its line.
   text << ") {\n  typedef " << in << " T;\n  " << (statements ? "" : "return ") << op.on_floating
-       << (statements ? "\n}\n" : ";\n}\n");
+       << (statements ? "\n}\n" : "\n  ;\n}\n");
 
   text << "INLINE " << out << "N user_" << op.name << "_" << value << "(";
   for (int i = 0; i < node.arity; ++i) text << (i > 0 ? ", " : "") << in << "N x" << i;

@@ -56,7 +56,9 @@ struct Signature {
       if (arity++ > 0) *into++ = ',';
       if (!read_name(++next, into)) return;
     } while (*next == ',');
-    valid = next[0] == ')' && next[1] == 0 && arity <= max_inputs;
+    if (*next++ != ')') return;
+    while (*next == ' ') ++next;
+    valid = *next == 0 && arity <= max_inputs;
   }
 
  private:
@@ -82,6 +84,15 @@ void check_function() {
   static_assert(!well_formed || arity_matches, "Function: wrong number of arguments");
 }
 
+/// The first of the operands that is an expression.
+auto stand_in(const Operable auto& first, const Operable auto&... rest) {
+  if constexpr (Expression<decltype(first)>) {
+    return hold(first);
+  } else {
+    return stand_in(rest...);
+  }
+}
+
 }  // namespace detail
 
 /// A new elementwise operator:
@@ -102,11 +113,12 @@ class Function {
   requires Beside<First, Rest...>
   auto operator()(const First& first, const Rest&... rest) const {
     constexpr bool arity_matches = parsed.arity == 1 + sizeof...(Rest);
-    detail::check_function<parsed.valid, rule <= Rule::floating_test, arity_matches>();
-    if constexpr (parsed.valid && arity_matches) {
+    constexpr bool known_rule = rule <= Rule::floating_test;
+    detail::check_function<parsed.valid, known_rule, arity_matches>();
+    if constexpr (parsed.valid && known_rule && arity_matches) {
       return detail::apply<op>(first, rest...);
-    } else if constexpr (Expression<First>) {
-      return detail::hold(first);
+    } else {
+      return detail::stand_in(first, rest...);
     }
   }
 };
