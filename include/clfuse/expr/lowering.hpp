@@ -34,6 +34,13 @@ struct Lowered<Let<Name, Value, Body>, Names...> {
       {&Lowered<Value, Names...>::syntax, &Lowered<Body, Name, Names...>::syntax}};
 };
 
+template <bool in_scope>
+constexpr bool check_let_scope() {
+  static_assert(in_scope,
+                "let: its value exists only inside the expression that the function returns");
+  return true;
+}
+
 constexpr int first_true(std::initializer_list<bool> flags) {
   int at = 0;
   while (!flags.begin()[at]) ++at;
@@ -42,10 +49,13 @@ constexpr int first_true(std::initializer_list<bool> flags) {
 
 template <class Name, Type type, int rank, AxisSet single, class... Names>
 struct Lowered<Bound<Name, type, rank, single>, Names...> {
-  static_assert((std::is_same_v<Name, Names> || ...),
-                "let: its value exists only inside the expression that the function returns");
-  static constexpr Syntax syntax{
-      Syntax::Form::bound, nullptr, {}, first_true({std::is_same_v<Name, Names>..., true})};
+  static constexpr bool in_scope = (std::is_same_v<Name, Names> || ...);
+  // Out of scope a tensor stands in, so that the one message is all that the compiler prints.
+  static constexpr Syntax syntax{in_scope ? Syntax::Form::bound : Syntax::Form::node,
+                                 &Bound<Name, type, rank, single>::node,
+                                 {},
+                                 first_true({std::is_same_v<Name, Names>..., true})};
+  static_assert(check_let_scope<in_scope>());
 };
 
 /// Numbers the operands in the order in which expressions hold them: inputs first.

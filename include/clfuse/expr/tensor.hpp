@@ -206,7 +206,7 @@ class Tensor : public detail::TensorBase {
     return value;
   }
 
-  Future<T> read_async() const { return Future<T>(storage()); }
+  auto read_async() const { return Future<T>(storage()); }
 
  private:
   static const Shape& fitting(const Shape& shape, std::size_t count) {

@@ -114,7 +114,8 @@ auto unsqueeze(X&& x) {
   Added::check();
   detail::check_rank<rank<X> + 1>();
   constexpr int result = std::min(rank<X> + 1, max_rank);
-  return detail::relabel<result, detail::without_axes(result, Added::set).inverse()>(x);
+  constexpr detail::AxisSet added = Added::set & detail::all_axes(result);
+  return detail::relabel<result, detail::without_axes(result, added).inverse()>(x);
 }
 
 /// The same elements in row-major order. One extent may be -1.
