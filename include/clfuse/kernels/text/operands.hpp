@@ -62,7 +62,7 @@ inline constexpr std::string_view operands_source =
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 
   // Arrays indexed in an unrolled loop stay in a GPU's registers. A CPU keeps them in its cache.
-#if ON_CPU
+#if ON_CPU || !SIMT
 #define FOR_ITEMS(k, count) for (int k = 0; k < (count); ++k)
 #else
 #define FOR_ITEMS(k, count) UNROLLED for (int k = 0; k < (count); ++k)
