@@ -8,6 +8,7 @@
 #include "clfuse/expr/inspect.hpp"
 #include "clfuse/expr/math.hpp"
 #include "clfuse/expr/print.hpp"
+#include "clfuse/expr/random.hpp"
 #include "clfuse/expr/reductions.hpp"
 #include "clfuse/expr/rows.hpp"
 #include "clfuse/expr/tensor.hpp"

@@ -54,7 +54,9 @@ constexpr void lay_out_arguments(const Step& step, List<Argument>& layout) {
       case Role::position: add(ArgumentKind::limit, Type::index); break;
       default: break;
     }
-    for (int i = 1; value.role <= Role::inside && i < max_inputs && value.input[i] != none; ++i) {
+    for (int i = 1; (value.role <= Role::inside || value.role == Role::store) && i < max_inputs &&
+                    value.input[i] != none;
+         ++i) {
       add(ArgumentKind::stride, Type::index, i - 1);
     }
     checks_indices |= value.role == Role::position;

@@ -70,9 +70,22 @@ constexpr void declare_rows(Text& text, const Graph& graph, const Step& step) {
   text << "\n#define KEPT(X)";
   for (int at = 0; at < step.values.size(); ++at) {
     const Value& value = step.values[at];
-    if (value.kept) text << " X(" << computed_as(value.type) << ", v" << at << ")";
+    if (value.is_kept()) text << " X(" << computed_as(value.type) << ", v" << at << ")";
   }
   text << "\n";
+}
+
+/// Lets the skeleton add to the elements of the target, whatever their type.
+constexpr void declare_scatter(Text& text, const Graph& graph, const Step& step) {
+  const Type type = step.values.back().type;
+  text << "#define ADDS " << (*graph[step.assumptions[0].node].op == op::add ? 1 : 0)
+       << "\n#define FLOATING " << (is_floating(type) ? 1 : 0) << "\n#define Term "
+       << (type == Type::boolean ? Type::int32 : computed_as(type)) << "\n";
+  for (const char* direction : {"from_", "to_"}) {
+    text << "#define " << direction << "element";
+    if (stored_as(type) != type) text << " " << direction << type;
+    text << "\n";
+  }
 }
 
 constexpr void write_declarations(Text& text, const Graph& graph, const Step& step,
@@ -80,6 +93,7 @@ constexpr void write_declarations(Text& text, const Graph& graph, const Step& st
   declare_types(text, graph, step);
   declare_arguments(text, arguments);
   if (step.anchor != none) declare_rows(text, graph, step);
+  if (step.pattern == Pattern::scatter) declare_scatter(text, graph, step);
 }
 
 }  // namespace clfuse::detail

@@ -67,7 +67,7 @@ class HookWriter {
       return;
     }
     convert(values_[at].type, as, saturate,
-            [&] { text_ << (values_[at].kept ? "work->v" : "v") << at; });
+            [&] { text_ << (values_[at].is_kept() ? "work->v" : "v") << at; });
   }
 
   constexpr void write_term(int at) {
@@ -81,8 +81,8 @@ class HookWriter {
   constexpr void write_value(int at, const char* indent) {
     const Value& value = values_[at];
     text_ << indent;
-    if (value.role == Role::store || value.kept) {
-      text_ << (value.kept ? "work->v" : "work->out");
+    if (value.role == Role::store || value.is_kept()) {
+      text_ << (value.is_kept() ? "work->v" : "work->out");
     } else {
       text_ << "const " << computed_as(value.type) << "N v";
     }
@@ -111,6 +111,7 @@ class HookWriter {
         const bool packed = open_packing("to_", value.type);
         use(value.input[0], value.type);
         if (packed) text_ << ")";
+        if (value.input[1] != none) write_destination(at, value);
         return;
       }
       case Role::scalar: {
@@ -156,6 +157,14 @@ class HookWriter {
     if (stored_as(type) == type) return false;
     text_ << direction << type << "(";
     return true;
+  }
+
+  /// Of a scatter: the offset of the element to write, or -1, and the value before any rounding.
+  constexpr void write_destination(int at, const Value& value) {
+    text_ << ";\n  work->cell = v" << value.input[1] << " < 0 ? -1 : INDEX(out" << at << ")";
+    write_gathers(at, value);
+    text_ << ";\n  work->term = ";
+    use(value.input[0], value.type);
   }
 
   constexpr void write_index(int at, const Value& value) {

@@ -23,6 +23,7 @@ struct Range {
 
 /// One step, generated.
 struct KernelCode {
+  Pattern pattern = Pattern::map;
   int anchor = none;
   int passes = 0;
   int kept_bytes = 0;     ///< What each element of a row carries from pass to pass.
@@ -54,18 +55,24 @@ constexpr ProgramTables generate(const Graph& graph, Choices& choices, Text& tex
   ProgramTables tables;
   tables.scopes = static_cast<List<Scope>&&>(plan.scopes);
   for (const Step& step : plan.steps) {
-    KernelCode kernel{.anchor = step.anchor, .passes = step.passes, .reason = step.reason};
+    KernelCode kernel{.pattern = step.pattern,
+                      .anchor = step.anchor,
+                      .passes = step.passes,
+                      .reason = step.reason};
     for (const Value& value : step.values) {
-      if (value.kept) kernel.kept_bytes += traits(value.type).bytes == 8 ? 8 : 4;
       if (value.role == Role::compute) ++kernel.operations;
     }
     for (int pass = 0; pass < step.passes; ++pass) {
       int words = 0;
+      int bytes = 0;
       for (const Value& value : step.values) {
         if (value.role == Role::total && value.pass == pass)
           words += partial_words(graph[value.node]);
+        if (value.is_kept() && value.pass <= pass && pass < value.last_pass)
+          bytes += traits(value.type).bytes == 8 ? 8 : 4;
       }
       if (words > kernel.partial_words) kernel.partial_words = words;
+      if (bytes > kernel.kept_bytes) kernel.kept_bytes = bytes;
     }
     kernel.assumptions.begin = tables.assumptions.size();
     for (const Assumption& assumption : step.assumptions) tables.assumptions.add(assumption);

@@ -6,6 +6,7 @@
 
 #include "clfuse/expr/lowering.hpp"
 #include "clfuse/graph/sharing.hpp"
+#include "clfuse/kernels/elementwise_family.hpp"
 #include "clfuse/launch/statement.hpp"
 
 namespace clfuse::detail {
@@ -36,8 +37,7 @@ struct Frozen {
   Table<Scope, scale / 2> scopes;
   char text[80 * scale] = {};
   bool fits = false;
-  bool reduces = false;
-  bool scans = false;
+  unsigned patterns = 1;  ///< One bit for each that it may need.
 
   constexpr Frozen(std::initializer_list<const Syntax*> stores) {
     Graph nodes;
@@ -46,11 +46,8 @@ struct Frozen {
     for (const Syntax* store : stores) lowering.add(*store);
     const Sharing guess = guess_sharing(nodes);
     fits = graph.assign(nodes) && sharing.assign(guess);
-    for (const Node& node : nodes) {
-      reduces |= node.kind == Kind::reduce;
-      scans |= node.kind == Kind::scan;
-    }
-    if (reduces || scans) apply_sharing(nodes, guess);
+    for (const Node& node : nodes) patterns |= 1U << static_cast<int>(pattern_of(node));
+    if (patterns != 1) apply_sharing(nodes, guess);
 
     Choices choices(nodes.size());
     Text source(text, 80 * scale);
@@ -75,14 +72,28 @@ constexpr const auto& freeze() {
   }
 }
 
-/// Defined beside each family's operators, so that this header needs none of them.
-template <Kind kind>
+/// Specialised beside the operators that need each family.
+template <Pattern pattern>
 struct FamilyOf;
 
-template <Kind kind, bool needed>
+template <>
+struct FamilyOf<Pattern::map> {
+  static constexpr const Family& family = elementwise_family;
+};
+
+template <Pattern pattern, unsigned patterns>
 constexpr const Family* family_if() {
-  if constexpr (needed) {
-    return &FamilyOf<kind>::family;
+  if constexpr (contains(patterns, static_cast<int>(pattern))) {
+    return &FamilyOf<pattern>::family;
+  } else {
+    return nullptr;
+  }
+}
+
+template <Pattern pattern, unsigned patterns>
+constexpr decltype(Recipe::improve_reduction) improver_if() {
+  if constexpr (contains(patterns, static_cast<int>(pattern))) {
+    return FamilyOf<pattern>::improve;
   } else {
     return nullptr;
   }
@@ -92,9 +103,14 @@ template <AnyTree... Stores>
 struct Compiled {
   static constexpr const auto& frozen = freeze<(Stores::nodes + ... + 19) / 16 * 16, Stores...>();
   static constexpr int operands = (Stores::operands + ...);
-  static constexpr Recipe recipe{frozen.graph, frozen.sharing, frozen.program(),
-                                 family_if<Kind::reduce, frozen.reduces>(),
-                                 family_if<Kind::scan, frozen.scans>()};
+  static constexpr Recipe recipe{
+      frozen.graph,
+      frozen.sharing,
+      frozen.program(),
+      {family_if<Pattern::map, frozen.patterns>(), family_if<Pattern::reduce, frozen.patterns>(),
+       family_if<Pattern::scan, frozen.patterns>(), family_if<Pattern::sort, frozen.patterns>(),
+       family_if<Pattern::scatter, frozen.patterns>()},
+      improver_if<Pattern::reduce, frozen.patterns>()};
 };
 
 }  // namespace clfuse::detail

@@ -1,18 +1,43 @@
-// Reads through tensors of indices.
+// Reads and writes through tensors of indices.
 //
-// A negative index counts from the end. One that is still out of range reads 0, and the next wait
-// throws once.
+// A negative index counts from the end. One that is still out of range reads 0 or writes nothing,
+// and the next wait throws once.
 #pragma once
 
+#include "clfuse/expr/math.hpp"
+#include "clfuse/expr/tuple.hpp"
 #include "clfuse/expr/views.hpp"
+#include "clfuse/kernels/scatter.hpp"
+#include "clfuse/kernels/sort.hpp"
 
 namespace clfuse {
 namespace detail {
 
+template <>
+struct FamilyOf<Pattern::sort> {
+  static constexpr const Family& family = sort_family;
+};
+
+template <>
+struct FamilyOf<Pattern::scatter> {
+  static constexpr const Family& family = scatter_family;
+};
+
+/// A store whose target is a gather.
+template <const Operator& op>
+struct Scatter {
+  static constexpr Node make(Inputs in) {
+    Node node = view_node(Kind::store, *in.begin(), in.begin()->rank, in.begin()->along);
+    node.op = &op;
+    return node;
+  }
+};
+
 template <bool integers, bool rank_fits>
 void check_indices() {
   static_assert(integers, "indices must be integers; use cast<std::int64_t>(indices)");
-  static_assert(!integers || rank_fits, "take_along: the indices must have the rank of the input");
+  static_assert(!integers || rank_fits,
+                "take_along and scatter: the indices must have the rank of the input");
 }
 
 }  // namespace detail
@@ -45,6 +70,63 @@ auto take(const X& x, const I& indices) {
     return take_along<-1 - after>(detail::relabel<result, spread_x>(x),
                                   detail::relabel<result, spread_indices>(indices));
   }
+}
+
+namespace detail {
+
+template <const Operator& op, int axis, Expression Target, Expression I, Operable V>
+void scatter(Target& target, const I& indices, const V& source) {
+  using This = Assignment<Target, V>;
+  if constexpr (!This::valid) {
+    This::check();
+  } else if constexpr (rank<I> == 1 && rank<Target> > 1) {
+    constexpr AxisSet others = all_axes(rank<Target>) & ~Axes<rank<Target>, axis>::set;
+    detail::scatter<op, axis>(
+        target, relabel<rank<Target>, without_axes(rank<Target>, others).inverse()>(indices),
+        source);
+  } else {
+    const auto& value = This::right_side(target, source);
+    // The copy gives the planner a node to store if the indices lie in the target itself.
+    const auto places = take_along<axis>(target, cast<element_t<I>>(indices));
+    if (!broadcasts_to(value.shape(), places.shape())) {
+      fail({"scatter: the source does not broadcast to the indices: source ", value.shape(),
+            ", indices ", indices.shape(), ", target ", target.shape()});
+    }
+    run<Tree<Scatter<op>, tree_t<decltype(places)>, tree_t<decltype(value)>>>(
+        {input_of(places), input_of(value)});
+  }
+}
+
+}  // namespace detail
+
+/// target[i, indices[i, j]] = source[i, j], for axis 1 of a matrix. The indices broadcast as in
+/// take_along, and a vector of them lies along the axis. Of several for one element, the last wins.
+template <int axis>
+void scatter(Expression auto&& target, const Expression auto& indices,
+             const Operable auto& source) {
+  detail::scatter<detail::op::none, axis>(target, indices, source);
+}
+
+/// As scatter, but adds. The sums do not depend on the order of their terms, so they repeat
+/// exactly.
+template <int axis>
+void scatter_add(Expression auto&& target, const Expression auto& indices,
+                 const Operable auto& source) {
+  detail::scatter<detail::op::add, axis>(target, indices, source);
+}
+
+/// A tuple of the `count` largest values along an axis, largest first, and their int64_t indices.
+/// NaN is the largest, and equals keep their order.
+template <int axis, Expression X>
+auto topk(const X& x, Integer count) {
+  if (count < 0 || count > detail::extent_along<axis>(x)) {
+    detail::fail({"topk: the count must be from 0 to the extent of the axis: count ", count.value,
+                  ", shape ", x.shape()});
+  }
+  using Sort =
+      detail::Apply<detail::op::topk, detail::Kind::sort, detail::Axes<rank<X>, axis>::set>;
+  const auto indices = slice<axis>(detail::make_node<Sort>({count}, x), 0, count);
+  return tuple(take_along<axis>(x, indices), indices);
 }
 
 }  // namespace clfuse

@@ -48,7 +48,7 @@ constexpr const KernelCode& kernel_of() {
 }
 
 constexpr auto general_source(const Recipe& recipe, const KernelCode& kernel) {
-  const Family& family = family_of(recipe, kernel);
+  const Family& family = recipe.family_of(kernel);
   const auto rest =
       source_parts(family.general_variant, *family.general_skeleton, recipe.program, kernel);
   return std::apply([](auto... parts) { return std::array{general_common, parts...}; }, rest);

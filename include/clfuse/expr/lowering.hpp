@@ -73,7 +73,7 @@ class Lowering {
     }
     Node node = *syntax.node;
     for (int i = 0; i < node.arity; ++i) {
-      node.input[i] = add(*syntax.input[i], is_target || (node.kind == Kind::store && i == 0));
+      node.input[i] = add(*syntax.input[i], i == 0 && (is_target || node.kind == Kind::store));
     }
     if (is_target && node.kind == Kind::tensor) node.kind = Kind::target;
     if (takes_operand(node.kind)) node.operand = operands_++;

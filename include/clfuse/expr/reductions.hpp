@@ -5,8 +5,8 @@
 
 #include "clfuse/expr/compiled.hpp"
 #include "clfuse/expr/views.hpp"
-#include "clfuse/kernels/reduce.hpp"
 #include "clfuse/kernels/scan.hpp"
+#include "clfuse/launch/reduction_rewrites.hpp"
 
 namespace clfuse {
 
@@ -29,12 +29,13 @@ concept Exclude = std::same_as<T, Exclusive>;
 namespace detail {
 
 template <>
-struct FamilyOf<Kind::reduce> {
+struct FamilyOf<Pattern::reduce> {
   static constexpr const Family& family = reduce_family;
+  static constexpr auto improve = improve_reduction;
 };
 
 template <>
-struct FamilyOf<Kind::scan> {
+struct FamilyOf<Pattern::scan> {
   static constexpr const Family& family = scan_family;
 };
 

@@ -42,6 +42,7 @@ class AnchorSearch {
  public:
   constexpr AnchorSearch(const Graph& graph, const Choices& choices, const Output& output)
       : graph_(graph), choices_(choices), output_(output), seen_(graph.size()) {
+    if (pattern_of(graph[output.node]) == Pattern::scatter) return;
     search(output.value, {none, AxisMap::identity(graph[output.value].rank)});
   }
 
@@ -64,6 +65,7 @@ class AnchorSearch {
     if (anchor_ != none || seen_[at] || loaded || node.arity == 0) return;
     seen_[at] = true;
     frame = simplified(graph_, scopes_, node, frame);
+    if (node.kind == Kind::sort && at != output_.node) return;  // It has a kernel to itself.
     if (is_collective(node.kind)) return consider(at, frame);
     const bool is_view = node.kind != Kind::elementwise;
     search(node.input[0], is_view ? beneath(graph_, scopes_, at, frame) : frame);

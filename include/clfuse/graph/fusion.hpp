@@ -11,6 +11,7 @@ class Fusion {
   constexpr Fusion(const Graph& graph, Choices& choices, List<Scope>& scopes, int anchor)
       : graph_(graph), choices_(choices), scopes_(scopes), last_visit_(graph.size(), none) {
     step_.anchor = anchor;
+    if (anchor != none) step_.pattern = pattern_of(graph[anchor]);
   }
 
   constexpr bool amended() const { return amended_; }
@@ -22,10 +23,15 @@ class Fusion {
                           ? access(Role::load, output.node, root)  // from its temporary
                           : visit(output.value, root);
     int into = output.into;
+    int position = none;
     for (; into != output.node && graph_[into].kind != Kind::target; into = graph_[into].input[0]) {
+      if (graph_[into].kind == Kind::gather) {
+        step_.pattern = Pattern::scatter;
+        position = visit_indices(into, root);
+      }
       root = beneath(graph_, scopes_, into, root);
     }
-    stores_.add({Role::store, into, root, graph_[into].type, {value, none, none, none}});
+    stores_.add({Role::store, into, root, graph_[into].type, {value, position, none, none}});
     argument_bytes_ += buffer_bytes;
     if (amended_ || argument_bytes_ <= choices_.argument_bytes) return;
     if (outputs_.size() > 1) {
@@ -84,6 +90,7 @@ class Fusion {
       case Kind::counter: return access(Role::counter, at, frame);
       case Kind::pad: return visit_pad(at, frame);
       case Kind::gather: return visit_gather(at, frame);
+      case Kind::sort:
       case Kind::reduce:
       case Kind::scan: return visit_collective(at, frame);
       default: return visit(node.input[0], beneath(graph_, scopes_, at, frame));
@@ -100,12 +107,15 @@ class Fusion {
     return add({Role::choose, at, frame, node.type, {inside, value, other, none}});
   }
 
+  constexpr int visit_indices(int gather, Frame frame) {
+    const int indices = visit(graph_[gather].input[1], frame);
+    argument_bytes_ += 2 * scalar_bytes;
+    return add({Role::position, gather, frame, Type::index, {mask_of(frame), indices, none, none}});
+  }
+
   constexpr int visit_gather(int at, Frame frame) {
     const Node& node = graph_[at];
-    const int indices = visit(node.input[1], frame);
-    argument_bytes_ += 2 * scalar_bytes;
-    const int position =
-        add({Role::position, at, frame, Type::index, {mask_of(frame), indices, none, none}});
+    const int position = visit_indices(at, frame);
     const int valid = add({Role::valid, at, frame, Type::boolean, {position, none, none, none}});
     const Frame inner = beneath(graph_, scopes_, at, frame);
     scopes_[inner.scope].mask = valid;
@@ -116,7 +126,7 @@ class Fusion {
 
   constexpr int visit_collective(int at, Frame frame) {
     const Node& node = graph_[at];
-    if (!shares_rows(node, frame)) {
+    if (!shares_rows(node, frame) || (node.kind == Kind::sort && at != step_.anchor)) {
       if (choices_.cut[at] == Cut::no) {
         cut(at, Cut::other_rows);
       } else {
@@ -137,7 +147,7 @@ class Fusion {
     if (step_.anchor == none || frame.scope != none) return false;
     const Node& anchor = graph_[step_.anchor];
     if (node.kind != anchor.kind || node.rank != anchor.rank) return false;
-    if (node.kind == Kind::scan) {
+    if (node.kind != Kind::reduce) {
       const int axis = frame.axes[node.axis()];
       return axis == anchor.axis() ||
              (axis == AxisMap::dropped && (frame.axes.image() & anchor.along) == 0);
@@ -192,8 +202,8 @@ class Fusion {
     }
     for (const Value& value : values) {
       for (const int input : value.input) {
-        if (input == none || values[input].role == Role::total) continue;
-        values[input].kept |= values[input].role != Role::scalar && values[input].pass < value.pass;
+        if (input != none && values[input].last_pass < value.pass)
+          values[input].last_pass = value.pass;
       }
     }
   }

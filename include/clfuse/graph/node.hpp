@@ -14,26 +14,29 @@ namespace clfuse::detail {
 /// The primitives. What types do not know about a node comes at run time as its operand, whose
 /// numbers are given here in braces.
 enum class Kind : std::uint8_t {
-  tensor,       ///< {shape}: reads dense storage.
-  target,       ///< {shape}: dense storage that is written.
-  scalar,       ///< {bits, serial number}
-  counter,      ///< {shape}: each element's row-major position.
-  broadcast,    ///< (x) {shape}
-  reshape,      ///< (x) {shape}
-  slice,        ///< (x) {start, count, step} along one axis.
-  pad,          ///< (x, other) {start, count, 1}: a slice that gives `other`, or 0, outside x.
-  relabel,      ///< (x): moves, drops or adds axes.
-  gather,       ///< (x, indices) along one axis; the other axes broadcast.
+  tensor,     ///< {shape}: reads dense storage.
+  target,     ///< {shape}: dense storage that is written.
+  scalar,     ///< {bits, serial number}
+  counter,    ///< {shape}: each element's row-major position.
+  broadcast,  ///< (x) {shape}
+  reshape,    ///< (x) {shape}
+  slice,      ///< (x) {start, count, step} along one axis.
+  sort,     ///< (x) {count}: positions along one axis, of the largest first. Only `count` are set.
+  pad,      ///< (x, other) {start, count, 1}: a slice that gives `other`, or 0, outside x.
+  relabel,  ///< (x): moves, drops or adds axes.
+  gather,   ///< (x, indices) along one axis; the other axes broadcast.
   elementwise,  ///< (operands...)
   reduce,       ///< (x) along a set of axes, which keep extent 1.
   scan,         ///< (x) along one axis.
-  store,        ///< (views of a target, value)
+  store,        ///< (views of a target, value). If the outermost is a gather `along`, it scatters.
 };
 
 constexpr bool takes_operand(Kind kind) { return kind <= Kind::pad; }
 
 /// Whether a node needs a pass over whole rows, and so shapes the kernel that holds it.
-constexpr bool is_collective(Kind kind) { return kind == Kind::reduce || kind == Kind::scan; }
+constexpr bool is_collective(Kind kind) {
+  return kind == Kind::reduce || kind == Kind::scan || kind == Kind::sort;
+}
 
 inline constexpr int max_inputs = 4;
 /// Stands where a position in a list is absent.

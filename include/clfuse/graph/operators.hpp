@@ -143,6 +143,10 @@ inline constexpr Operator gelu{"gelu", floating, "0.5f * {0} * (1 + erf_{t}({0} 
 // x (1 + tanh u) / 2 is x sigmoid(2u), which is cheaper and does not cancel.
 inline constexpr Operator gelu_tanh{"gelu_tanh", floating, "{0} / (1 + exp_{t}({0} * (({t})-1.5957691216057308 - ({t})0.071354816272600249 * {0} * {0})))"};
 
+// Of an element's position, a seed and a stream.
+inline constexpr Operator uniform{"uniform", promoted, "uniform_{r}({0}, {1}, {2})"};
+inline constexpr Operator normal{"normal", promoted, "normal_{r}({0}, {1}, {2})"};
+
 // Views that choose between two values, as `where` does.
 inline constexpr Operator pad{"pad", promoted};
 inline constexpr Operator concat{"concat", promoted};
@@ -159,6 +163,7 @@ inline constexpr Operator all{"all", logical, "", "", "smallest"};
 inline constexpr Operator argmax{"argmax", position, "argmax", "argmax", "argmax"};
 inline constexpr Operator argmin{"argmin", position, "argmin", "argmin", "argmin"};
 inline constexpr Operator logsumexp{"logsumexp", floating, "logsumexp"};
+inline constexpr Operator topk{"topk", position, "sorted", "sorted", "sorted"};
 /// max, but -infinity over an empty axis.
 inline constexpr Operator top{"softmax", floating, "largest"};
 /// sum(exp(x - max(x))) in one pass over x.

@@ -80,6 +80,7 @@ inline Shape with_extent(Shape shape, AxisSet axes, std::int64_t extent) {
       return result;
     }
     case Kind::reduce: return reduced_shape(node, *inputs[0]);
+    case Kind::sort:
     case Kind::scan: return *inputs[0];
     case Kind::store:
       if (!broadcasts_to(*inputs[1], *inputs[0])) {

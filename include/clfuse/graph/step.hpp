@@ -39,7 +39,7 @@ enum class Role : std::uint8_t {
   choose,    ///< (condition, value, other value or none for 0)
   compute,   ///< (operands...)
   total,     ///< (term): the result of a reduction or a scan
-  store,     ///< (value) to a target or a temporary
+  store,     ///< (value, position if it scatters) to a target or a temporary
 };
 
 /// One node seen through one frame: a variable of the kernel.
@@ -50,7 +50,12 @@ struct Value {
   Type type = Type::float32;
   int input[max_inputs] = {none, none, none, none};
   int pass = 0;       ///< The pass over a row that computes it; of a total, that sums its terms.
-  bool kept = false;  ///< A later pass uses it too.
+  int last_pass = 0;  ///< That uses it.
+
+  /// Whether a later pass needs it. Scalars and totals are there for every pass anyway.
+  constexpr bool is_kept() const {
+    return last_pass > pass && role != Role::scalar && role != Role::total;
+  }
 };
 
 /// A node whose shape, seen through a frame, must be the kernel's space. Types cannot promise it.
@@ -79,7 +84,22 @@ struct Output {
   int into = none;   ///< The views of a target, or `node` for its temporary.
 };
 
+/// Each has a family of skeletons.
+enum class Pattern : std::uint8_t { map, reduce, scan, sort, scatter };
+inline constexpr int pattern_count = 5;
+
+/// The pattern that a node imposes on the step that it anchors or that it is the store of.
+constexpr Pattern pattern_of(const Node& node) {
+  switch (node.kind) {
+    case Kind::reduce: return Pattern::reduce;
+    case Kind::scan: return Pattern::scan;
+    case Kind::sort: return Pattern::sort;
+    default: return node.kind == Kind::store && node.along != 0 ? Pattern::scatter : Pattern::map;
+  }
+}
+
 struct Step {
+  Pattern pattern = Pattern::map;
   int anchor = none;  ///< The reduction or scan whose input is the space; else the first output is.
   int passes = 0;     ///< Over each row, before the one that stores.
   Cut reason = Cut::no;

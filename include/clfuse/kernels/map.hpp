@@ -87,6 +87,14 @@ inline MapKnobs guess_map(const Problem& problem, const DeviceTraits& device) {
   if (width == 16 && row % width != 0 && problem.axes.size() > 1 && row < 2048 &&
       !wraps(problem, width))
     width = 8;
+  // Where few bytes come with much work, or many loads with one result, do more in each work-item.
+  int loaded_bytes = 0;
+  for (int slot = 0; slot < problem.first_output(); ++slot)
+    loaded_bytes += problem.slots[slot].bytes;
+  const bool is_full = width < 16 && width * problem.widest_bytes() == 16 && problem.operations > 0;
+  const bool is_stencil =
+      problem.first_output() > 3 && problem.axes.size() > 1 && row >= 64 * width;
+  if (is_full && (is_stencil || (loaded_bytes <= 2 && problem.axes.size() == 1))) width *= 2;
   return {width, width * problem.widest_bytes() < 16 ? 2 : 1,
           std::min(128, floor_power_of_two(device.max_group_size))};
 }

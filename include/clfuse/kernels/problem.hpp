@@ -10,7 +10,8 @@ namespace clfuse::detail {
 /// An input, an output or an index, in the order of the argument layout.
 struct Slot {
   ArgumentKind kind = ArgumentKind::input;
-  int bytes = 0;  ///< Of an element. An index has none.
+  int bytes = 0;              ///< Of an element. An index has none.
+  std::int64_t elements = 0;  ///< In its storage.
   std::int64_t offset = 0;
   std::int64_t gather_bits = 0;  ///< Its gather strides or-ed together, for their alignment.
   bool masked = false;
@@ -31,9 +32,11 @@ constexpr std::int64_t magnitude(std::int64_t x) { return x < 0 ? -x : x; }
 
 struct Problem {
   List<Slot> slots;
-  List<Axis> axes;       ///< Outermost first.
-  bool wide = false;     ///< Offsets need 64 bits.
-  bool ordered = false;  ///< The order of the elements of a row matters.
+  List<Axis> axes;          ///< Outermost first.
+  bool wide = false;        ///< Offsets need 64 bits.
+  bool ordered = false;     ///< The order of the elements of a row, or of a scatter, matters.
+  bool adds = false;        ///< Of a scatter.
+  std::int64_t wanted = 0;  ///< Of a sort: how many positions in each row.
   int passes = 0;
   int partial_words = 0;  ///< Of the reductions of one pass, for one row.
   int kept_bytes = 0;

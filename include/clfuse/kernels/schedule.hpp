@@ -19,7 +19,7 @@ struct Launch {
   const Skeleton* skeleton = nullptr;
   std::string variant;  ///< Its #defines.
   List<Axis> axes;
-  std::int64_t sizes[6] = {};
+  std::int64_t sizes[8] = {};
   int group_size = 1;
   std::int64_t groups[2] = {1, 1};
   std::int64_t scratch_bytes = 0;  ///< Of a buffer that the launches of one step share.
@@ -126,6 +126,13 @@ inline Vectors lay_vectors(Launch& launch, const Problem& problem, int width, in
   last.steps = divide_up(last.extent + (vectors.shifted_to != none ? width - 1 : 0), width);
   launch.define("ALIGNED_SLOT", vectors.shifted_to);
   return vectors;
+}
+
+/// For a skeleton that takes one element at a time.
+inline List<Lanes> scalar_lanes(const Problem& problem) {
+  List<Lanes> lanes;
+  for (const Slot& slot : problem.slots) lanes.add(slot.empty ? Lanes::empty : Lanes::strided);
+  return lanes;
 }
 
 /// Defines what the text shared by all skeletons needs. `lanes` has an entry for each slot.

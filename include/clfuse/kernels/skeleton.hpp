@@ -9,6 +9,7 @@
 #include "clfuse/kernels/text/memory.hpp"
 #include "clfuse/kernels/text/operands.hpp"
 #include "clfuse/kernels/text/positions.hpp"
+#include "clfuse/kernels/text/random.hpp"
 #include "clfuse/kernels/text/vector_math.hpp"
 #include "clfuse/kernels/text/vectors.hpp"
 
@@ -24,7 +25,7 @@ struct Skeleton {
 };
 
 /// `variant` is the #defines that a schedule chose.
-constexpr std::array<std::string_view, 14> source_parts(std::string_view variant,
+constexpr std::array<std::string_view, 15> source_parts(std::string_view variant,
                                                         const Skeleton& skeleton,
                                                         const Program& program,
                                                         const KernelCode& kernel) {
@@ -34,6 +35,7 @@ constexpr std::array<std::string_view, 14> source_parts(std::string_view variant
           positions_source,
           memory_source,
           arithmetic_source,
+          random_source,
           kernel.declarations.of(program.text),
           operands_source,
           skeleton.head,

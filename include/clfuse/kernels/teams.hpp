@@ -18,13 +18,39 @@ inline int dominant_slot(const Problem& problem) {
   return best;
 }
 
+inline bool varies_along_rows(const Problem& problem, int slot) {
+  return std::any_of(problem.axes.begin(), problem.axes.end(),
+                     [&](const Axis& axis) { return axis.along_row && axis.strides[slot] != 0; });
+}
+
+inline int last_axis_outside_rows(const Problem& problem) {
+  int last = 0;
+  while (!problem.axes[last + 1].along_row) ++last;
+  return last;
+}
+
+/// Whether every operand is much smaller than the space, so that arithmetic sets the pace.
+inline bool is_over_broadcast(const Problem& problem) {
+  const int slot = dominant_slot(problem);
+  return problem.elements(false) * problem.elements(true) / 4 >
+         problem.footprint(slot) / std::max(problem.slots[slot].bytes, 1);
+}
+
+/// Whether vectors along an axis would read nothing but neighbours as they go down the rows.
+inline bool suits_lanes(const Problem& problem, const Axis& axis) {
+  for (int slot = 0; slot < problem.first_output(); ++slot) {
+    if (magnitude(axis.strides[slot]) > 1 && varies_along_rows(problem, slot)) return false;
+  }
+  return axis.extent >= 32;
+}
+
 /// Whether vectors should lie across the rows, because neighbouring rows are closer in memory than
 /// the neighbours within one.
 inline bool lies_across(const Problem& problem) {
+  const Axis& outside = problem.axes[last_axis_outside_rows(problem)];
+  if (is_over_broadcast(problem)) return suits_lanes(problem, outside);
   const int slot = dominant_slot(problem);
-  int last_outside = 0;
-  while (!problem.axes[last_outside + 1].along_row) ++last_outside;
-  const std::int64_t between = magnitude(problem.axes[last_outside].strides[slot]);
+  const std::int64_t between = magnitude(outside.strides[slot]);
   const std::int64_t within = magnitude(problem.axes.back().strides[slot]);
   return between != 0 && (within == 0 || between < within);
 }
@@ -72,18 +98,26 @@ struct Rows {
         {wanted, device.max_group_size, (device.local_memory_bytes - 64) / (8 * words(problem))}));
   }
 
-  /// Completes the launch for teams of `threads`, with rows split into `span` columns.
-  /// Returns false if the device cannot run it.
+  /// Completes the launch for teams of `threads` that take `each` rows at a time, in `blocks`
+  /// blocks of a group's worth, with rows split into `span` columns. Returns false if the device
+  /// cannot run it.
   [[gnu::cold]] bool deal(const Problem& problem, const DeviceTraits& device, int threads,
-                          int group, std::int64_t span) {
+                          int group, std::int64_t span, std::int64_t blocks, int each) {
     const int width = vectors.width;
     if (width > 16 || threads > group || group > largest_group(problem, device, 1024)) return false;
     const std::int64_t splits = std::max<std::int64_t>(divide_up(columns, span), 1);
     launch.group_size = group;
     launch.groups[1] = splits;
     launch.scratch_bytes = splits > 1 ? 4 * words(problem) * count * splits * problem.passes : 0;
-    const std::int64_t sizes[] = {count, columns, span, splits, problem.elements(true), 1};
+    const std::int64_t sizes[] = {
+        count,
+        columns,
+        span,
+        splits,
+        problem.elements(true),
+        blocks_per_group(blocks, std::min(span, columns) * width * each, splits, device)};
     std::copy(std::begin(sizes), std::end(sizes), launch.sizes);
+    launch.groups[0] = divide_up(blocks, launch.sizes[5]);
 
     List<Lanes> lanes(problem.slots.size());
     for (int slot = 0; slot < lanes.size(); ++slot)
@@ -95,7 +129,30 @@ struct Rows {
     launch.define("THREADS", threads);
     launch.define("WORDS", words(problem));
     launch.define("SPLIT", splits > 1);
+    launch.define("ROWS", each);
     return true;
+  }
+
+  /// One launch, or one for each pass if the rows are split, or two if they are `chained`.
+  [[gnu::cold]] List<Launch> phases(const Problem& problem, bool chained, bool stores_elements) {
+    launch.define("CHAINED", chained);
+    launch.define("NAP", getenv("NAP") ? atoi(getenv("NAP")) : 200);
+    launch.define("NO_TICKET", getenv("NO_TICKET") != nullptr);
+    const bool split = launch.groups[1] > 1;
+    if (chained) {
+      launch.scratch_bytes =
+          round_up(8 * words(problem) + 2 * launch.scratch_bytes, 8 * launch.group_size);
+      launch.groups[0] *= std::exchange(launch.groups[1], 1);
+    }
+    List<Launch> launches;
+    for (int phase = split ? 0 : problem.passes; phase <= problem.passes;
+         phase += chained ? problem.passes : 1) {
+      Launch& next = launches[launches.add(launch)];
+      next.define("PHASE", phase);
+      if (phase == 0 && chained) next.groups[0] = launch.scratch_bytes / (8 * launch.group_size);
+      if (phase == problem.passes && !stores_elements) next.groups[1] = 1;
+    }
+    return launches;
   }
 };
 
@@ -115,7 +172,8 @@ inline int width_for_rows(const Problem& problem, const DeviceTraits& device) {
   const Rows rows(problem, 1);
   const Axis& last = rows.launch.axes.back();
   int width = full_width(problem, device);
-  while (width > 1 && last.extent < 2 * width && last.extent % width != 0) width /= 2;
+  while (width > 1 && last.extent < (rows.across ? 2 : 3) * width && last.extent % width != 0)
+    width /= 2;
   for (int slot = 0;
        rows.across && device.schedules == Schedules::gpu && slot < problem.slots.size(); ++slot) {
     if (problem.slots[slot].kind != ArgumentKind::output || problem.slots[slot].per_row) continue;
@@ -139,6 +197,8 @@ inline constexpr std::string_view general_rows = R"cl(
 #define UNROLL 1
 #define STREAM 1
 #define ROWS 1
+#define FIXED 0
+#define COMMON 0
 #define PER_ROW 0
 #define PER_ELEMENT 1
 )cl";

@@ -18,7 +18,11 @@ inline constexpr std::string_view tiled_map_head = R"cl(
 
 inline constexpr std::string_view tiled_map_body =
     R"cl(
-  enum { X = RANK - 1, Y = RANK - 2, ITEMS = TILE_X * TILE_Y / (WIDTH * GROUP) };
+  enum {
+    X = RANK - 1 - Y_LAST,
+    Y = RANK - 2 + Y_LAST,
+    ITEMS = TILE_X * TILE_Y / (WIDTH * GROUP)
+  };
   // Where rows of the output start unaligned, each row of a tile moves back by less than HALO, to a
   // multiple of it in ALIGNED_SLOT: a GPU must read a sector of memory to write a part of it.
   enum { STAGED_X = TILE_X + HALO, STAGED_VECTORS = STAGED_X * TILE_Y / WIDTH };
@@ -152,7 +156,11 @@ inline List<Launch> configure_tiled_map(const Problem& problem, TileKnobs knobs,
   launch.axes[x].steps = divide_up(launch.axes[x].extent + halo, tile_x);
   launch.axes[x - 1].steps = divide_up(launch.axes[x - 1].extent, tile_y);
   for (const Axis& axis : launch.axes) launch.groups[0] *= axis.steps;
+  // Neighbouring tiles share cache lines, and meet in the cache only along the shorter axis.
+  const bool y_last = on_gpu && 2 * launch.axes[x - 1].steps < launch.axes[x].steps;
+  if (y_last) std::swap(launch.axes[x - 1], launch.axes[x]);
   define_common(launch, problem, device, width, lanes);
+  launch.define("Y_LAST", y_last);
   launch.variant += join({"#define STAGED ", staged, "L\n"});
   launch.define("HALO", halo);
   launch.define("ALIGNED_SLOT", output);

@@ -10,7 +10,8 @@ namespace clfuse::detail {
 inline bool reads_own_element(const BoundStep& step, int read, int written) {
   const Problem& problem = step.problem;
   if (problem.slots[read].offset != problem.slots[written].offset) return false;
-  if (!step.traces[read].layout.gather_strides.empty()) return false;
+  if (!step.traces[read].layout.gather_strides.empty() || step.code.pattern == Pattern::scatter)
+    return false;
   for (const Axis& axis : problem.axes) {
     if (axis.strides[read] != axis.strides[written]) return false;
   }
@@ -61,7 +62,11 @@ inline bool reads_own_element(const BoundStep& step, int read, int written) {
           fail({"tie: two targets overlap in a tensor of shape ", graph.shapes[write.node],
                 ", one of them of shape ", graph.shapes[store]});
         }
-        choices.cut[store] = Cut::aliasing;
+        // Once a scatter's value has gone through a temporary, only its indices can be in the way.
+        const bool indices =
+            write.step->code.pattern == Pattern::scatter && choices.cut[store] != Cut::no;
+        choices.cut[indices ? graph.nodes[graph.nodes[store].input[0]].input[1] : store] =
+            Cut::aliasing;
         safe = false;
       }
     }

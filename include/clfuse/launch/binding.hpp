@@ -94,6 +94,7 @@ class Binder {
       const Trace& traced = step_.traces[at];
       Slot slot{.kind = argument.kind,
                 .bytes = argument.kind == ArgumentKind::index ? 0 : traits(argument.type).bytes,
+                .elements = graph_.shapes[argument.node].elements(),
                 .offset = traced.layout.offset,
                 .masked = argument.masked,
                 .empty = traced.empty,
@@ -101,7 +102,7 @@ class Binder {
       for (const std::int64_t stride : traced.layout.gather_strides) slot.gather_bits |= stride;
       step_.problem.slots.add(slot);
       if (traced.failed) return untangle(at);
-      step_.problem.wide |= graph_.shapes[argument.node].elements() > narrow_limit;
+      step_.problem.wide |= slot.elements > narrow_limit;
     }
     return true;
   }
@@ -142,8 +143,10 @@ class Binder {
     if (problem.elements(false) == 1) problem.axes.add({1, false, no_strides});
     if (row_axes_ != 0 && problem.elements(true) == 1) problem.axes.add({1, true, no_strides});
 
-    problem.wide |=
-        problem.elements(false) * std::max<std::int64_t>(problem.elements(true), 1) > narrow_limit;
+    // A sort keeps up to eight entries for each element.
+    problem.wide |= (step_.code.pattern == Pattern::sort ? 8 : 1) * problem.elements(false) *
+                        std::max<std::int64_t>(problem.elements(true), 1) >
+                    narrow_limit;
     for (const Argument& argument : step_.code.arguments.of(program_.arguments)) {
       if (argument.kind != ArgumentKind::limit) continue;
       problem.wide |= graph_.input_shape(argument.node).elements() > narrow_limit;
@@ -151,8 +154,12 @@ class Binder {
     for (const Assumption& collective : assumptions()) {
       if (collective.is_output) continue;
       const Node& node = graph_.nodes[collective.node];
-      problem.ordered |= node.kind == Kind::scan || node.op->rule == Rule::position;
+      problem.ordered |= node.kind != Kind::reduce || node.op->rule == Rule::position;
     }
+    if (step_.code.pattern == Pattern::sort) problem.wanted = graph_.numbers[step_.code.anchor][0];
+    problem.ordered |= step_.code.pattern == Pattern::scatter;
+    problem.adds =
+        *graph_.nodes[step_.outputs[0]].op == op::add && step_.code.pattern == Pattern::scatter;
     problem.partial_words = step_.code.partial_words;
     problem.passes = step_.code.passes;
     problem.kept_bytes = step_.code.kept_bytes;

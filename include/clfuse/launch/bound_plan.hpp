@@ -3,7 +3,6 @@
 
 #include <string>
 
-#include "clfuse/graph/single_pass.hpp"
 #include "clfuse/launch/aliasing.hpp"
 
 namespace clfuse::detail {
@@ -36,7 +35,7 @@ class BoundPlan {
   const Knobs& knobs(int step) const { return knobs_[step]; }
   bool is_compile_time() const { return program_.text == recipe_.program.text; }
 
-  const Family& family(const BoundStep& step) const { return family_of(recipe_, step.code); }
+  const Family& family(const BoundStep& step) const { return recipe_.family_of(step.code); }
 
  private:
   [[gnu::cold]] void replan() {
@@ -64,9 +63,8 @@ class BoundPlan {
     if (!check_aliasing(graph_, program_, steps_, choices_)) return false;
     for (BoundStep& step : steps_) {
       knobs_.add(family(step).guess(step.problem, device));
-      if (step.code.passes > 1 &&
-          family(step).configure(step.problem, knobs_.back(), device)[0].rereads &&
-          rewrite_to_single_pass(graph_.nodes)) {
+      if (step.code.pattern == Pattern::reduce &&
+          recipe_.improve_reduction(graph_, step, knobs_.back(), device)) {
         choices_ = Choices(graph_.nodes.size());  // Nodes that were cut may be gone.
         return false;
       }
@@ -85,7 +83,7 @@ class BoundPlan {
   static std::int64_t argument_bytes(const BoundStep& step) {
     const Problem& problem = step.problem;
     const int indices =
-        6 + 4 * problem.axes.size() + problem.slots.size() * (1 + problem.axes.size());
+        8 + 4 * problem.axes.size() + problem.slots.size() * (1 + problem.axes.size());
     return 8 * (step.code.arguments.end - step.code.arguments.begin + 2) +
            indices * (problem.wide ? 8 : 4);
   }

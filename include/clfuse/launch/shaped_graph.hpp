@@ -11,16 +11,18 @@ struct ShapedGraph {
   Graph nodes;
   Sharing sharing;
   List<Shape> shapes;
+  List<Numbers> numbers;  ///< Of each node that takes an operand.
   Operands operands;
 
   /// @throws Error if a value does not broadcast to its target.
   [[gnu::cold]] ShapedGraph(std::span<const Node> graph, Operands all_operands)
-      : nodes(to_list(graph)), shapes(nodes.size()), operands(all_operands) {
+      : nodes(to_list(graph)), shapes(nodes.size()), numbers(nodes.size()), operands(all_operands) {
     for (int at = 0; at < nodes.size(); ++at) {
       const Node& node = nodes[at];
       const Shape* inputs[max_inputs] = {};
       for (int i = 0; i < node.arity; ++i) inputs[i] = &shapes[node.input[i]];
-      shapes[at] = shape_of(node, inputs, node.operand == none ? Numbers() : operand(at).numbers);
+      if (node.operand != none) numbers[at] = operand(at).numbers;
+      shapes[at] = shape_of(node, inputs, numbers[at]);
     }
     sharing = find_sharing(nodes, operand_classes());
     apply_sharing(nodes, sharing);

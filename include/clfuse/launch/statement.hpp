@@ -6,7 +6,7 @@
 #include <span>
 
 #include "clfuse/codegen/program.hpp"
-#include "clfuse/kernels/elementwise_family.hpp"
+#include "clfuse/kernels/schedule.hpp"
 #include "clfuse/runtime/storage.hpp"
 
 namespace clfuse::detail {
@@ -37,21 +37,24 @@ struct Operand {
 
 using Operands = std::span<const Operand* const>;
 
+struct ShapedGraph;
+struct BoundStep;
+
 /// The constant part of a statement.
 struct Recipe {
   std::span<const Node> graph;
   std::span<const int> sharing;  ///< The guess that `program` rests on.
   Program program;
-  // Null unless the graph needs them, so that a program compiles only the schedules that it uses.
-  const Family* reduce_family = nullptr;
-  const Family* scan_family = nullptr;
-};
+  /// By pattern. Null unless the graph needs it, so that a program compiles only the schedules it
+  /// uses.
+  const Family* families[pattern_count];
+  /// Null likewise. Returns whether it rewrote the graph.
+  bool (*improve_reduction)(ShapedGraph&, const BoundStep&, const Knobs&, const DeviceTraits&);
 
-constexpr const Family& family_of(const Recipe& recipe, const KernelCode& kernel) {
-  if (kernel.anchor == none) return elementwise_family;
-  return recipe.graph.data()[kernel.anchor].kind == Kind::reduce ? *recipe.reduce_family
-                                                                 : *recipe.scan_family;
-}
+  constexpr const Family& family_of(const KernelCode& kernel) const {
+    return *families[static_cast<int>(kernel.pattern)];
+  }
+};
 
 template <Item T>
 List<T> to_list(std::span<const T> items) {

@@ -20,7 +20,7 @@ inline Layout initial_layout(const ShapedGraph& graph, const Argument& argument)
     return Layout::dense(graph.shapes[argument.node]);
   }
   Layout coordinate;  // in the pad's input
-  const Numbers& numbers = graph.operand(argument.node).numbers;
+  const Numbers& numbers = graph.numbers[argument.node];
   coordinate.offset = numbers[0];
   coordinate.add({node.axis(), 1, numbers[1], 1});
   return coordinate;
@@ -53,7 +53,7 @@ inline Layout initial_layout(const ShapedGraph& graph, const Argument& argument)
     } else {
       result.failed = view.kind == Kind::gather
                           ? !layout.gather(view.axis(), *from)
-                          : !layout.slice(view.axis(), *from, graph.operand(scope.view).numbers);
+                          : !layout.slice(view.axis(), *from, graph.numbers[scope.view]);
       if (result.failed && result.culprit == none) result.culprit = scope.view;
       bounded &= view.kind == Kind::slice;
     }

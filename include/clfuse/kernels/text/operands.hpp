@@ -41,7 +41,7 @@ inline constexpr std::string_view operands_source =
     SCALARS(WORD)
     LIMITS(WORD)
     STRIDES(WORD)
-    Index size[6] __attribute__((aligned(8)));  // each skeleton names its own
+    Index size[8] __attribute__((aligned(8)));  // each skeleton names its own
     Axis axis[RANK];
     Layout layout[SLOTS];
   } Arguments;

@@ -6,12 +6,17 @@
 namespace clfuse::detail {
 
 inline constexpr std::string_view rows_head = R"cl(
-#define LOAD LOAD_DIRECT
+  // The skeleton loads an input beforehand if it is the same along a row (FIXED) or in all the rows
+  // of a work-item (COMMON).
+#define IS_IN(set, name) (slot_##name < 63 && (set >> slot_##name % 63 & 1))
+#define LOAD(T, name) \
+    (IS_IN(FIXED, name) || IS_IN(COMMON, name) ? work->name : LOAD_DIRECT(T, name))
 #define TERM_AND_TOTAL(n, its_pass, reducer, T, Total, exclusive) \
     T##N term##n; \
     Total##N total##n;
   typedef struct {
     int pass;
+    INPUTS(FIELD)
     REDUCTIONS(TERM_AND_TOTAL)
     KEPT(FIELD)
     OUTPUTS(FIELD)
@@ -22,7 +27,7 @@ inline constexpr std::string_view rows_head = R"cl(
 /// Rows and columns are counted in vectors or elements accordingly.
 inline constexpr std::string_view teams_source = R"cl(
   // SPAN columns are one group's share of a row that is split. COUNT is a row's elements.
-  enum { ROW_COUNT, COLUMNS, SPAN, SPLITS, COUNT, BLOCKS };
+  enum { ROW_COUNT, COLUMNS, SPAN, SPLITS, COUNT, BLOCKS, ROW_STRIDE };
   // Neighbouring work-items read neighbouring memory.
   enum { TEAMS = GROUP / THREADS, MEMBER_STRIDE = ACROSS ? TEAMS : 1 };
   INLINE int team(void) { return ACROSS ? get_local_id(0) % TEAMS : get_local_id(0) / THREADS; }
@@ -124,34 +129,84 @@ inline constexpr std::string_view teams_source = R"cl(
     return merge_far(pass, merge_near(pass, state, &unused), &unused, exchange);
   }
 
-  // A row that is split among groups leaves one Packed for each pass and split in scratch memory.
-#if SPLIT
-#define SCRATCH global Packed *scratch,
-#else
-#define SCRATCH
-#define scratch ((global Packed*)0)
-#endif
+  // A row that is split among groups leaves a Packed for each pass and split in scratch memory.
+  // If the groups are CHAINED they pass these within one launch, and phase 0 only clears the
+  // memory.
+#if CHAINED
+  // Each word travels with its own flag, so no fence is needed. The first box counts tickets.
+  typedef struct {
+    volatile ulong letter[WORDS];
+  } Box;
 
-  INLINE global Packed* partials_of(const Arguments* args, global Packed* all, int pass, Index row) {
-    return all + ((size_t)pass * args->size[ROW_COUNT] + row) * args->size[SPLITS];
+  INLINE void post(global Box* box, const Packed packed) {
+    FOR_WORDS box->letter[word] = upsample(1u, packed.word[word]);
   }
 
-  // This member's share of the first `count` splits of a row.
-  INLINE State merge_splits(const Arguments* args, global Packed* all, int pass, Index row,
-                            Index count) {
+  INLINE Packed collect(global Box* box) {
+    for (;;) {
+      Packed packed;
+      bool complete = true;
+      FOR_WORDS {
+        const ulong letter = box->letter[word];
+        complete &= letter >> 32 != 0;
+        packed.word[word] = letter;
+      }
+      if (complete) return packed;
+#if PTX
+      asm volatile("nanosleep.u32 %0;" : : "r"(NAP));  // Asking too often holds up the answer.
+#endif
+    }
+  }
+
+  // Tickets are taken by running groups, so those with earlier ones are sure to be under way.
+  INLINE Index take_ticket(global Box* boxes, local uint* ticket) {
+    if (NO_TICKET) return get_group_id(0);
+    if (get_local_id(0) == 0) *ticket = atomic_inc((global uint*)boxes);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return *ticket;
+  }
+#else
+  typedef Packed Box;
+  INLINE void post(global Box* box, const Packed packed) { *box = packed; }
+  INLINE Packed collect(global Box* box) { return *box; }
+#endif
+
+#if SPLIT
+#define SCRATCH global Box *scratch,
+#else
+#define SCRATCH
+#define scratch ((global Box*)0)
+#endif
+
+  INLINE global Box* box_of(const Arguments* args, global Box* boxes, int pass, Index row,
+                            Index split) {
+    return boxes + CHAINED + ((size_t)pass * args->size[ROW_COUNT] + row) * args->size[SPLITS] +
+           split;
+  }
+
+  // This member's share of some splits of a row.
+  INLINE State merge_splits(const Arguments* args, global Box* boxes, int pass, Index row,
+                            Index first, Index end) {
     State state = begin();
     if (row >= args->size[ROW_COUNT]) return state;
-    for (Index split = member(); split < count; split += THREADS) {
-      state = merge(pass, state, unpack(pass, partials_of(args, all, pass, row)[split]));
+    _Pragma("nounroll") for (Index split = first + member(); split < end; split += THREADS) {
+      state = merge(pass, state, unpack(pass, collect(box_of(args, boxes, pass, row, split))));
     }
     return state;
   }
 
-  INLINE void leave_partial(const Arguments* args, global Packed* all, int pass, Index row,
+  INLINE void leave_partial(const Arguments* args, global Box* boxes, int pass, Index row,
                             Index split, State state) {
     if (member() == 0 && row < args->size[ROW_COUNT])
-      partials_of(args, all, pass, row)[split] = pack(pass, state);
+      post(box_of(args, boxes, pass, row, split), pack(pass, state));
   }
+
+#define CLEARS (CHAINED && PHASE == 0)
+#if CLEARS
+  KERNEL run(BUFFERS global ulong* letters, const Arguments arguments) {
+    letters[get_global_id(0)] = 0;
+  }
+#endif
 
   typedef struct {
     char nothing;  // a struct cannot be empty

@@ -1,0 +1,79 @@
+// Rewrites of a reduction that pay only for some shapes.
+#pragma once
+
+#include <utility>
+
+#include "clfuse/graph/single_pass.hpp"
+#include "clfuse/kernels/reduce.hpp"
+#include "clfuse/launch/binding.hpp"
+
+namespace clfuse::detail {
+
+/// The elementwise operator that a reduction folds with, if it is as simple as that.
+inline const Operator* folded_operator(const Node& reduction) {
+  const std::pair<const Operator*, const Operator*> pairs[] = {{&op::sum, &op::add},
+                                                               {&op::prod, &op::multiply},
+                                                               {&op::max, &op::maximum},
+                                                               {&op::min, &op::minimum}};
+  for (const auto& [reducer, folded] : pairs) {
+    if (*reduction.op == *reducer) return folded;
+  }
+  return nullptr;
+}
+
+/// Replaces a reduction along one short axis by an elementwise fold of its slices.
+inline void unroll(ShapedGraph& graph, int reduction) {
+  const Graph nodes = std::move(graph.nodes);
+  const List<Shape> shapes = std::move(graph.shapes);
+  const List<Numbers> numbers = std::move(graph.numbers);
+  List<int> moved_to(nodes.size());
+  for (int at = 0; at < nodes.size(); ++at) {
+    const auto add = [&](const Node& node, const Numbers& own) {
+      graph.shapes.add(shapes[at]);
+      graph.numbers.add(own);
+      return graph.nodes.add(node);
+    };
+    Node node = nodes[at];
+    for (int i = 0; i < node.arity; ++i) node.input[i] = moved_to[node.input[i]];
+    if (at != reduction) {
+      moved_to[at] = add(node, numbers[at]);
+      continue;
+    }
+    Node slice = node;
+    slice.kind = Kind::slice;
+    slice.type = slice.operand_type = graph.nodes[node.input[0]].type;
+    Node fold = node;
+    fold.kind = Kind::elementwise;
+    fold.op = folded_operator(node);
+    fold.arity = 2;
+    moved_to[at] = add(slice, {0, 1, 1});
+    for (std::int64_t k = 1; k < graph.shapes[node.input[0]].from_end(node.axis()); ++k) {
+      fold.input[0] = moved_to[at];
+      fold.input[1] = add(slice, {k, 1, 1});
+      moved_to[at] = add(fold, {});
+    }
+  }
+}
+
+[[gnu::cold]] inline bool improve_reduction(ShapedGraph& graph, const BoundStep& step,
+                                            const Knobs& knobs, const DeviceTraits& device) {
+  // The squared distances of an N-body sum are cheaper to compute in place than to store.
+  constexpr int longest_unrolled = 4;
+  const int anchor = step.code.anchor;
+  const Node& node = graph.nodes[anchor];
+  const std::int64_t length = step.problem.elements(true);
+  std::int64_t read_bytes = 0;
+  for (int slot = 0; slot < step.problem.first_output(); ++slot)
+    read_bytes += step.problem.footprint(slot);
+  if (step.code.reason == Cut::other_rows && step.outputs[0] == anchor &&
+      count_of(node.along) == 1 && length > 1 && length <= longest_unrolled &&
+      folded_operator(node) != nullptr &&
+      step.problem.footprint(step.problem.first_output()) > read_bytes) {
+    unroll(graph, anchor);
+    return true;
+  }
+  return step.code.passes > 1 && configure_reduce(step.problem, knobs, device)[0].rereads &&
+         rewrite_to_single_pass(graph.nodes);
+}
+
+}  // namespace clfuse::detail
