@@ -64,6 +64,7 @@ class AnchorSearch {
     const bool loaded = at == output_.node ? at != output_.into : choices_.cut[at] != Cut::no;
     if (anchor_ != none || seen_[at] || loaded || node.arity == 0) return;
     seen_[at] = true;
+    frame.axes = frame.axes.only(all_axes(node.rank));
     frame = simplified(graph_, scopes_, node, frame);
     if (node.kind == Kind::sort && at != output_.node) return;  // It has a kernel to itself.
     if (is_collective(node.kind)) return consider(at, frame);
@@ -79,7 +80,6 @@ class AnchorSearch {
 
   constexpr void consider(int at, Frame frame) {
     const Node& node = graph_[at];
-    frame.axes = frame.axes.only(all_axes(node.rank));
     // An axis that was reduced away comes back by broadcasting, as in x - mean<0>(x).
     const AxisSet returned =
         varying_in(frame.scope) & ~frame.axes.image() & node.along & ~frame.axes.inverse().image();
