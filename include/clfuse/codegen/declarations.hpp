@@ -81,6 +81,10 @@ constexpr void declare_scatter(Text& text, const Graph& graph, const Step& step)
   text << "#define ADDS " << (*graph[step.assumptions[0].node].op == op::add ? 1 : 0)
        << "\n#define FLOATING " << (is_floating(type) ? 1 : 0) << "\n#define Term "
        << (type == Type::boolean ? Type::int32 : computed_as(type)) << "\n";
+  if (type == Type::boolean) {
+    text << "#define from_element from_bool\n#define to_element(count) ((count) != 0)\n";
+    return;
+  }
   for (const char* direction : {"from_", "to_"}) {
     text << "#define " << direction << "element";
     if (stored_as(type) != type) text << " " << direction << type;
