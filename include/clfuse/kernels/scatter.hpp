@@ -14,13 +14,13 @@ inline constexpr std::string_view scatter_head = R"cl(
   } Work;
 )cl";
 
-// Each PHASE is a launch over the source, and uses only atomics whose order cannot matter. The last
+// Each phase is a launch over the source, and uses only atomics whose order cannot matter. The last
 // element for each cell of the target becomes its owner, and alone writes it. To add, the others
 // first put their terms into the owner's tally, as integers: floats in fixed point, scaled to the
 // largest of them.
 inline constexpr std::string_view scatter_body = R"cl(
   enum { CLEAR, CLAIM, SCALE, ADD, COMMIT };
-  enum { ELEMENTS, BLOCKS, CELLS };
+  enum { ELEMENTS, BLOCKS, CELLS, PHASE };
 
   // The largest term's top bit goes HEADROOM bits below the sign: room for 2^32 terms.
   enum { LIMBS = sizeof(Term) == 8 ? 4 : 3, HEADROOM = 32, POINT = 32 * LIMBS - 1 - HEADROOM };
@@ -100,8 +100,7 @@ inline constexpr std::string_view scatter_body = R"cl(
         ADDS ? to_element(plus_tally(from_element(name[work.cell]), tallies[element])) \
              : work.name;
 
-  KERNEL run(BUFFERS global uint* owners, const Arguments arguments) {
-    const Arguments* args = &arguments;
+  INLINE void run_phase(OPERANDS, global uint* owners, const int phase) {
     global Tally* tallies = (global Tally*)(owners + args->size[CELLS]);
     const Index blocks = SIMT ? 1 : args->size[BLOCKS];
     const Index first = (Index)get_group_id(0) * blocks * GROUP + (Index)get_local_id(0);
@@ -114,15 +113,27 @@ inline constexpr std::string_view scatter_body = R"cl(
       evaluate(PASS_OPERANDS, at, &work);
       if (work.cell < 0) continue;
       global uint* owner = owners + work.cell;
-      if (PHASE == CLEAR) atomic_xchg(owner, 0);
-      if (PHASE == CLEAR && ADDS) tallies[element] = (Tally){-2048, 0, {0, 0, 0, 0}};
-      if (PHASE == CLAIM) atomic_max(owner, (uint)element);
-      if (PHASE == SCALE) note_scale(&tallies[*owner], work.term);
-      if (PHASE == ADD) add_term(&tallies[*owner], work.term);
-      if (PHASE == COMMIT && *owner == (uint)element) {
+      if (phase == CLEAR) atomic_xchg(owner, 0);
+      if (phase == CLEAR && ADDS) tallies[element] = (Tally){-2048, 0, {0, 0, 0, 0}};
+      if (phase == CLAIM) atomic_max(owner, (uint)element);
+      if (phase == SCALE) note_scale(&tallies[*owner], work.term);
+      if (phase == ADD) add_term(&tallies[*owner], work.term);
+      if (phase == COMMIT && *owner == (uint)element) {
         OUTPUTS(WRITE)
       }
     }
+  }
+
+  // One program serves every phase, and each has its own copy of the loop without what it ignores.
+  KERNEL run(BUFFERS global uint* owners, const Arguments arguments) {
+    const Arguments* args = &arguments;
+#define RUN_IF(phase) \
+    if (args->size[PHASE] == phase) run_phase(PASS_OPERANDS, owners, phase)
+    RUN_IF(CLEAR);
+    RUN_IF(CLAIM);
+    if (ADDS) RUN_IF(SCALE);
+    if (ADDS) RUN_IF(ADD);
+    RUN_IF(COMMIT);
   }
 )cl";
 
@@ -158,7 +169,7 @@ inline constexpr Skeleton scatter_skeleton{"scatter", {"", "", ""}, scatter_head
   List<Launch> launches;
   for (int phase = 0; phase <= commit; ++phase) {
     if (problem.adds || (phase != scale && phase != add))
-      launches[launches.add(launch)].define("PHASE", phase);
+      launches[launches.add(launch)].sizes[3] = phase;
   }
   return launches;
 }
