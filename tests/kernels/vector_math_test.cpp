@@ -19,13 +19,13 @@ namespace {
 
 using Limits = std::numeric_limits<float>;
 
-struct Function {
+struct MathFunction {
   const char* name;
   double (*reference)(double);
   double max_ulps;  // OpenCL's full-profile bound.
 };
 
-const Function functions[] = {
+const MathFunction functions[] = {
     {"exp", std::exp, 3},    {"expm1", std::expm1, 3}, {"tanh", std::tanh, 5},
     {"log", std::log, 3},    {"log1p", std::log1p, 2}, {"erf", std::erf, 16},
     {"erfc", std::erfc, 16},
@@ -102,7 +102,7 @@ double ulps(float result, double exact) {
 }
 
 void check_bounds(const Variant& variant, std::span<const float> inputs) {
-  evaluate(variant, inputs, [&](const Function& function, std::span<const float> results) {
+  evaluate(variant, inputs, [&](const MathFunction& function, std::span<const float> results) {
     double worst_ulps = 0;
     float worst_input = 0;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -158,7 +158,7 @@ TEST_CASE("vector math is exact at zero and where it saturates") {
   constexpr float infinity = Limits::infinity();
   const float inputs[] = {
       0.0f, -0.0f, -200, -1e9f, Limits::lowest(), -infinity, infinity, Limits::quiet_NaN()};
-  evaluate({.width = 8}, inputs, [&](const Function& function, std::span<const float> results) {
+  evaluate({.width = 8}, inputs, [&](const MathFunction& function, std::span<const float> results) {
     for (std::size_t i = 0; i < std::size(inputs); ++i) {
       CAPTURE(inputs[i], results[i]);
       CHECK(ulps(results[i], static_cast<float>(function.reference(inputs[i]))) == 0);

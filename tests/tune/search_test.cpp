@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <set>
+#include <utility>
 #include <vector>
 
 #include "support/catch.hpp"
@@ -16,19 +17,19 @@ enum Flaw { sound, wrong_result, fails_to_build, fails_to_run };
 /// A candidate is {its time, its flaw}.
 struct ScriptedTrials : clfuse::detail::Trials {
   bool verify(const Parameters& candidate) override {
-    verified.insert(candidate);
+    verified.insert({candidate[0], candidate[1]});
     if (candidate[1] == fails_to_build) throw clfuse::Error("build");
     return candidate[1] != wrong_result;
   }
 
   double seconds(const Parameters& candidate) override {
-    CHECK(verified.contains(candidate));
+    CHECK(verified.contains({candidate[0], candidate[1]}));
     if (candidate[1] == fails_to_run) throw clfuse::Error("launch");
     return candidate[0] + jitter[runs++ % jitter.size()];
   }
 
   std::vector<double> jitter{0};
-  std::set<Parameters> verified;
+  std::set<std::pair<int, int>> verified;
   std::size_t runs = 0;
 };
 

@@ -5,6 +5,7 @@
 
 #include "clfuse/graph/step.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse {
 
 /// In the order in which a kernel takes them.
@@ -71,3 +72,4 @@ constexpr void lay_out_arguments(const Step& step, List<Argument>& layout) {
 
 }  // namespace detail
 }  // namespace clfuse
+CLFUSE_END_COLD

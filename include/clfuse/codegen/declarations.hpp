@@ -1,12 +1,11 @@
 // The first generated part of a kernel: lists from which the fixed text declares its operands.
 #pragma once
 
-#include <span>
-
 #include "clfuse/codegen/arguments.hpp"
 #include "clfuse/codegen/text.hpp"
 #include "clfuse/graph/type_rules.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// Arguments are named after the value that they serve: in3 is loaded into v3.
@@ -44,10 +43,10 @@ constexpr void declare_types(Text& text, const Graph& graph, const Step& step) {
   }
 }
 
-constexpr void declare_arguments(Text& text, std::span<const Argument> arguments) {
+constexpr void declare_arguments(Text& text, Span<Argument> arguments) {
   constexpr const char* lists[] = {"INPUTS", "OUTPUTS", "INDICES", "SCALARS",
                                    "LIMITS", "STRIDES", "FAULTS"};
-  for (const Argument *at = arguments.data(), *end = at + arguments.size(); at != end;) {
+  for (const Argument *at = arguments.begin(), *end = arguments.end(); at != end;) {
     const ArgumentKind kind = at->kind;
     text << "#define " << lists[static_cast<int>(kind)] << "(X)";
     for (; at != end && at->kind == kind; ++at)
@@ -93,7 +92,7 @@ constexpr void declare_scatter(Text& text, const Graph& graph, const Step& step)
 }
 
 constexpr void write_declarations(Text& text, const Graph& graph, const Step& step,
-                                  std::span<const Argument> arguments) {
+                                  Span<Argument> arguments) {
   declare_types(text, graph, step);
   declare_arguments(text, arguments);
   if (step.anchor != none) declare_rows(text, graph, step);
@@ -101,3 +100,4 @@ constexpr void write_declarations(Text& text, const Graph& graph, const Step& st
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -4,6 +4,7 @@
 #include "clfuse/codegen/declarations.hpp"
 #include "clfuse/codegen/user_function.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 class HookWriter {
@@ -220,3 +221,4 @@ class HookWriter {
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -1,12 +1,12 @@
 // All that a launch needs of a planned statement, in flat tables that can be constants.
 #pragma once
 
-#include <span>
 #include <string_view>
 
 #include "clfuse/codegen/hook.hpp"
 #include "clfuse/graph/planner.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// A run of entries in one of a program's tables.
@@ -15,8 +15,8 @@ struct Range {
   int end = 0;
 
   template <Item T>
-  constexpr std::span<const T> of(std::span<const T> table) const {
-    return {table.data() + begin, table.data() + end};
+  constexpr Span<T> of(Span<T> table) const {
+    return {table.begin() + begin, end - begin};
   }
   constexpr std::string_view of(const char* text) const { return {text + begin, text + end}; }
 };
@@ -34,10 +34,10 @@ struct KernelCode {
 };
 
 struct Program {
-  std::span<const KernelCode> kernels;
-  std::span<const Argument> arguments;
-  std::span<const Assumption> assumptions;
-  std::span<const Scope> scopes;
+  Span<KernelCode> kernels;
+  Span<Argument> arguments;
+  Span<Assumption> assumptions;
+  Span<Scope> scopes;
   const char* text = nullptr;
 };
 
@@ -83,7 +83,8 @@ constexpr ProgramTables generate(const Graph& graph, Choices& choices, Text& tex
 
     kernel.declarations.begin = text.size();
     write_declarations(text, graph, step,
-                       {tables.arguments.begin() + kernel.arguments.begin, tables.arguments.end()});
+                       {tables.arguments.begin() + kernel.arguments.begin,
+                        kernel.arguments.end - kernel.arguments.begin});
     kernel.hook.begin = kernel.declarations.end = text.size();
     HookWriter(text, graph, step).write();
     kernel.hook.end = text.size();
@@ -93,3 +94,4 @@ constexpr ProgramTables generate(const Graph& graph, Choices& choices, Text& tex
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -3,6 +3,7 @@
 
 #include "clfuse/core/types.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// Goes on counting when the buffer is full, so that a second try can be given enough room.
@@ -45,3 +46,4 @@ class Text {
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -4,6 +4,7 @@
 #include "clfuse/codegen/text.hpp"
 #include "clfuse/graph/node.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 constexpr bool is_users(const Operator& op) { return op.parameters[0] != 0; }
@@ -47,3 +48,4 @@ constexpr void write_user_function(Text& text, const Node& node, int value) {
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -4,11 +4,13 @@
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
-#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
 
+#include "clfuse/core/span.hpp"
+
+CLFUSE_BEGIN_COLD
 namespace clfuse {
 
 /// Thrown for bad input and for failures of the device or its driver.
@@ -24,15 +26,16 @@ namespace detail {
 /// Parts are plain data, so that a message costs its caller little code to compile.
 class Piece {
  public:
-  Piece(const char* text) : text_(text) {}
-  Piece(std::string_view text) : text_(text) {}
-  Piece(const std::string& text) : text_(text) {}
+  CLFUSE_TRIVIAL Piece(const char* text) : text_(text) {}
+  CLFUSE_TRIVIAL Piece(std::string_view text) : text_(text) {}
+  CLFUSE_TRIVIAL Piece(const std::string& text) : text_(text) {}
   template <std::signed_integral Integer>
-  Piece(Integer number) : kind_(Kind::integer), number_(static_cast<std::uint64_t>(number)) {}
+  CLFUSE_TRIVIAL Piece(Integer number)
+      : kind_(Kind::integer), number_(static_cast<std::uint64_t>(number)) {}
   template <std::unsigned_integral Integer>
-  Piece(Integer number) : kind_(Kind::natural), number_(number) {}
-  template <std::convertible_to<std::span<const std::int64_t>> Extents>
-  Piece(const Extents& extents) : kind_(Kind::extents), extents_(extents) {}
+  CLFUSE_TRIVIAL Piece(Integer number) : kind_(Kind::natural), number_(number) {}
+  template <ArrayOf<std::int64_t> Extents>
+  CLFUSE_TRIVIAL Piece(const Extents& extents) : kind_(Kind::extents), extents_(extents) {}
 
   void append_to(std::string& message) const {
     switch (kind_) {
@@ -42,7 +45,7 @@ class Piece {
       case Kind::extents:
         message += '[';
         for (const std::int64_t& extent : extents_) {
-          if (&extent != extents_.data()) message += ", ";
+          if (&extent != extents_.begin()) message += ", ";
           Piece(extent).append_to(message);
         }
         message += ']';
@@ -54,7 +57,7 @@ class Piece {
   Kind kind_ = Kind::text;
   std::string_view text_;
   std::uint64_t number_ = 0;
-  std::span<const std::int64_t> extents_;
+  Span<std::int64_t> extents_;
 };
 
 /// Joins the pieces. The result does not depend on the locale.
@@ -71,3 +74,4 @@ class Piece {
 
 }  // namespace detail
 }  // namespace clfuse
+CLFUSE_END_COLD

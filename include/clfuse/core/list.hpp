@@ -3,13 +3,12 @@
 
 #include <concepts>
 #include <initializer_list>
-#include <type_traits>
 #include <utility>
 
-namespace clfuse::detail {
+#include "clfuse/core/span.hpp"
 
-template <class T>
-concept Item = std::is_object_v<T>;
+CLFUSE_BEGIN_COLD
+namespace clfuse::detail {
 
 /// Every user's build evaluates the planner once per expression and compiles it once per file.
 /// Both take several times longer over std::vector's layers of calls than over this bare array.
@@ -25,26 +24,28 @@ class List {
     reserve(count);
     for (; size_ < count; ++size_) items_[size_] = items[size_];
   }
-  constexpr List(std::initializer_list<T> items)
+  CLFUSE_TRIVIAL constexpr List(std::initializer_list<T> items)
       : List(items.begin(), static_cast<int>(items.size())) {}
-  constexpr List(const List& other) : List(other.items_, other.size_) {}
-  constexpr List(List&& other) noexcept { swap(other); }
-  constexpr List& operator=(List other) noexcept {
+  CLFUSE_TRIVIAL constexpr explicit List(Span<T> items) : List(items.begin(), items.size()) {}
+  CLFUSE_TRIVIAL constexpr List(const List& other) : List(other.items_, other.size_) {}
+  CLFUSE_TRIVIAL constexpr List(List&& other) noexcept { swap(other); }
+  CLFUSE_TRIVIAL constexpr List& operator=(List other) noexcept {
     swap(other);
     return *this;
   }
   [[gnu::noinline]] constexpr ~List() { delete[] items_; }
 
-  constexpr int size() const { return size_; }
-  constexpr bool empty() const { return size_ == 0; }
-  constexpr T* begin() { return items_; }
-  constexpr T* end() { return items_ + size_; }
-  constexpr const T* begin() const { return items_; }
-  constexpr const T* end() const { return items_ + size_; }
-  constexpr T& operator[](int at) { return items_[at]; }
-  constexpr const T& operator[](int at) const { return items_[at]; }
-  constexpr T& back() { return items_[size_ - 1]; }
-  constexpr const T& back() const { return items_[size_ - 1]; }
+  CLFUSE_TRIVIAL constexpr int size() const { return size_; }
+  CLFUSE_TRIVIAL constexpr bool empty() const { return size_ == 0; }
+  CLFUSE_TRIVIAL constexpr const T* data() const { return items_; }
+  CLFUSE_TRIVIAL constexpr T* begin() { return items_; }
+  CLFUSE_TRIVIAL constexpr T* end() { return items_ + size_; }
+  CLFUSE_TRIVIAL constexpr const T* begin() const { return items_; }
+  CLFUSE_TRIVIAL constexpr const T* end() const { return items_ + size_; }
+  CLFUSE_TRIVIAL constexpr T& operator[](int at) { return items_[at]; }
+  CLFUSE_TRIVIAL constexpr const T& operator[](int at) const { return items_[at]; }
+  CLFUSE_TRIVIAL constexpr T& back() { return items_[size_ - 1]; }
+  CLFUSE_TRIVIAL constexpr const T& back() const { return items_[size_ - 1]; }
 
   /// Returns the new item's position.
   [[gnu::noinline]] constexpr int add(T item) {
@@ -52,7 +53,7 @@ class List {
     items_[size_] = static_cast<T&&>(item);
     return size_++;
   }
-  constexpr void truncate(int count) { size_ = count; }
+  CLFUSE_TRIVIAL constexpr void truncate(int count) { size_ = count; }
   constexpr void remove(int at) {
     for (--size_; at < size_; ++at) items_[at] = static_cast<T&&>(items_[at + 1]);
   }
@@ -93,10 +94,11 @@ class List {
   }
 
  private:
-  constexpr void swap(List& other) noexcept {
-    std::swap(items_, other.items_);
-    std::swap(size_, other.size_);
-    std::swap(capacity_, other.capacity_);
+  CLFUSE_TRIVIAL constexpr void swap(List& other) noexcept {
+    T* const items = items_;
+    const int size = size_, capacity = capacity_;
+    items_ = other.items_, size_ = other.size_, capacity_ = other.capacity_;
+    other.items_ = items, other.size_ = size, other.capacity_ = capacity;
   }
 
   T* items_ = nullptr;
@@ -105,3 +107,4 @@ class List {
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

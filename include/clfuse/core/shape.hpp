@@ -45,6 +45,7 @@ class Shape {
 
   constexpr int rank() const { return rank_; }
   constexpr std::size_t size() const { return static_cast<std::size_t>(rank_); }
+  constexpr const std::int64_t* data() const { return extents_; }
   constexpr const std::int64_t* begin() const { return extents_; }
   constexpr const std::int64_t* end() const { return extents_ + rank_; }
   constexpr std::int64_t operator[](Integer axis) const { return extents_[axis.value]; }

@@ -21,16 +21,16 @@ namespace clfuse::detail {
 }
 
 [[gnu::noinline]] inline void execute(const Recipe& recipe, InputList inputs,
-                                      std::span<const Operand*> operands) {
-  const Context& context = gather_operands(inputs, operands.data());
-  context.runtime().attachment<Launcher>().run(recipe, operands, context);
+                                      const Operand** operands, int count) {
+  const Context& context = gather_operands(inputs, operands);
+  context.runtime().attachment<Launcher>().run(recipe, {operands, count}, context);
 }
 
 /// `inputs` are each store's target and value.
 template <AnyTree... Stores>
 void run(InputList inputs) {
   const Operand* operands[Compiled<Stores...>::operands];
-  execute(Compiled<Stores...>::recipe, inputs, operands);
+  execute(Compiled<Stores...>::recipe, inputs, operands, Compiled<Stores...>::operands);
 }
 
 template <Expression Target, Operable V>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 
 #include "clfuse/expr/lowering.hpp"
 #include "clfuse/graph/sharing.hpp"
@@ -15,14 +14,14 @@ namespace clfuse::detail {
 template <Item T, int capacity>
 struct Table {
   T items[capacity] = {};
-  std::size_t size = 0;
+  int size = 0;
 
   constexpr bool assign(const List<T>& list) {
     if (list.size() > capacity) return false;
     for (const T& item : list) items[size++] = item;
     return true;
   }
-  constexpr operator std::span<const T>() const { return {items, size}; }
+  constexpr operator Span<T>() const { return {items, size}; }
 };
 
 /// The tables are sized by a guess from the number of nodes. Measuring them first would double the

@@ -1,7 +1,6 @@
 // Expressions that have no storage.
 #pragma once
 
-#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <type_traits>
@@ -40,7 +39,7 @@ std::int64_t count_steps(T begin, T end, T step) {
     return Integer(step > 0 ? (distance(begin, end) - 1) / distance(0, step) + 1
                             : (distance(end, begin) - 1) / distance(step, 0) + 1);
   } else {
-    const double count = std::ceil((end - begin) / step);
+    const double count = __builtin_ceil((end - begin) / step);
     if (!(count <= static_cast<double>(max_elements)))
       fail({"arange: the bounds must be finite and at most 2^59 steps apart"});
     return count > 0 ? static_cast<std::int64_t>(count) : 0;

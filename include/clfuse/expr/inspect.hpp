@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstddef>
-#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -42,7 +41,7 @@ inline constexpr const Recipe& recipe_of = Evaluation<std::remove_cvref_t<E>>::r
 
 template <Evaluable E, int index>
 constexpr const KernelCode& kernel_of() {
-  constexpr bool exists = index >= 0 && index < std::ssize(recipe_of<E>.program.kernels);
+  constexpr bool exists = index >= 0 && index < recipe_of<E>.program.kernels.size();
   static_assert(exists, "no such kernel: the index must be below kernel_count");
   return recipe_of<E>.program.kernels[exists ? index : 0];
 }
@@ -54,7 +53,7 @@ constexpr auto general_source(const Recipe& recipe, const KernelCode& kernel) {
   return std::apply([](auto... parts) { return std::array{general_common, parts...}; }, rest);
 }
 
-constexpr std::size_t total_size(std::span<const std::string_view> parts) {
+constexpr std::size_t total_size(Span<std::string_view> parts) {
   std::size_t size = 0;
   for (const std::string_view part : parts) size += part.size();
   return size;
@@ -64,7 +63,7 @@ template <std::size_t size>
 struct Joined {
   char text[size + 1] = {};
 
-  constexpr explicit Joined(std::span<const std::string_view> parts) {
+  constexpr explicit Joined(Span<std::string_view> parts) {
     char* next = text;
     for (const std::string_view part : parts) {
       for (const char *from = part.data(), *end = from + part.size(); from != end;)
@@ -99,7 +98,7 @@ std::string explain_all(const E&... e) {
 
 /// The fused steps of `eval(e)`. A schedule may add launches for a shape: see `explain`.
 template <Evaluable E>
-inline constexpr int kernel_count = static_cast<int>(detail::recipe_of<E>.program.kernels.size());
+inline constexpr int kernel_count = detail::recipe_of<E>.program.kernels.size();
 
 /// The complete OpenCL C program of a step, in the variant that assumes nothing of its operands.
 template <Evaluable E, int index = 0>
@@ -114,7 +113,7 @@ inline constexpr std::string_view kernel_hooks =
 
 /// The arguments of a step, in the order in which its kernel takes them.
 template <Evaluable E, int index = 0>
-inline constexpr std::span<const Argument> argument_layout =
+inline constexpr detail::Span<Argument> argument_layout =
     detail::kernel_of<E, index>().arguments.of(detail::recipe_of<E>.program.arguments);
 
 /// What `eval(e)` will launch for these shapes, and why each fusion ended. Builds nothing.

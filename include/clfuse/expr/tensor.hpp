@@ -146,7 +146,8 @@ class Tensor : public detail::TensorBase {
     detail::upload_values<T>(storage(), values);
   }
   Tensor(const Context& context, const Extents<Rank>& extents, std::initializer_list<T> values)
-      : Tensor(context, extents, std::span(values.begin(), values.size())) {}
+      : Tensor(context, extents, detail::Span<T>(values.begin(), static_cast<int>(values.size()))) {
+  }
 
   Tensor(detail::Unwritten, const Context& context, const Shape& shape)
       : TensorBase(context, shape, type) {}
@@ -186,7 +187,7 @@ class Tensor : public detail::TensorBase {
     detail::upload_values<T>(destination, values);
   }
   void copy_from(std::initializer_list<T> values) {
-    copy_from(std::span(values.begin(), values.size()));
+    copy_from(detail::Span<T>(values.begin(), static_cast<int>(values.size())));
   }
 
   /// Waits for the elements, in row-major order.

@@ -3,6 +3,7 @@
 
 #include "clfuse/graph/step.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// Leaves the slices and gathers along which `node` does not vary: they cannot affect it. So
@@ -103,3 +104,4 @@ class AnchorSearch {
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

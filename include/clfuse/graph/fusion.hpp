@@ -3,6 +3,7 @@
 
 #include "clfuse/graph/frames.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// Where it meets a limit it amends the choices, and the planner must start again.
@@ -249,3 +250,4 @@ class Fusion {
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

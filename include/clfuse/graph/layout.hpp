@@ -5,6 +5,7 @@
 
 #include "clfuse/graph/node.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// Adds `stride * (coordinate / unit % extent)` to an offset. An axis usually has one factor, with
@@ -127,3 +128,4 @@ struct Layout {
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

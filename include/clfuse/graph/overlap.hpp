@@ -7,6 +7,7 @@
 
 #include "clfuse/graph/layout.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// Whether `goal` is a sum of multiples of the strides, each taken fewer times than its extent.
@@ -52,3 +53,4 @@ inline bool overlap(const Layout& a, const Layout& b) {
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

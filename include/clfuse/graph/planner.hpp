@@ -3,6 +3,7 @@
 
 #include "clfuse/graph/fusion.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 class Planner {
@@ -113,3 +114,4 @@ class Planner {
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -6,6 +6,7 @@
 
 #include "clfuse/graph/node.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// For each node, the first node that has its value.
@@ -70,3 +71,4 @@ constexpr void apply_sharing(Graph& graph, const Sharing& first) {
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

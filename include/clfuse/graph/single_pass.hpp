@@ -3,6 +3,7 @@
 
 #include "clfuse/graph/node.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// The x of `x - inner(x)`, where inner reduces as `outer` does, in the same arithmetic; or none.
@@ -39,3 +40,4 @@ constexpr bool rewrite_to_single_pass(Graph& graph) {
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -8,6 +8,7 @@
 
 #include "clfuse/graph/node.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// Maps a node's axes onto those of a scope, or of the kernel's space if the scope is none.
@@ -113,3 +114,4 @@ struct Plan {
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -4,6 +4,7 @@
 #include "clfuse/kernels/map.hpp"
 #include "clfuse/kernels/tiled_map.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 [[gnu::cold]] inline Knobs guess_elementwise(Problem& problem, const DeviceTraits& device) {
@@ -28,3 +29,4 @@ inline constexpr Family elementwise_family{guess_elementwise, configure_elementw
                                            "#define UNROLL 1\n#define RAGGED 1\n"};
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -3,6 +3,7 @@
 
 #include "clfuse/kernels/schedule.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 // A group takes consecutive blocks of GROUP * UNROLL vectors. On a GPU that is one block for many
@@ -139,3 +140,4 @@ inline List<Launch> configure_map(const Problem& problem, MapKnobs knobs,
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -5,6 +5,7 @@
 
 #include "clfuse/codegen/arguments.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// An input, an output or an index, in the order of the argument layout.
@@ -106,3 +107,4 @@ struct Problem {
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -4,6 +4,7 @@
 #include "clfuse/kernels/teams.hpp"
 #include "clfuse/kernels/text/reduce.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 struct ReduceKnobs {
@@ -195,3 +196,4 @@ inline constexpr Family reduce_family{guess_reduce, configure_reduce, &reduce_sk
                                       general_rows};
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

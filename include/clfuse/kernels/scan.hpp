@@ -4,6 +4,7 @@
 #include "clfuse/kernels/teams.hpp"
 #include "clfuse/kernels/text/scan.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// Groups may wait for each other only where a started group keeps running and sees others' writes.
@@ -71,3 +72,4 @@ inline bool can_chain(const DeviceTraits& device) {
 inline constexpr Family scan_family{guess_scan, configure_scan, &scan_skeleton, general_rows};
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -3,6 +3,7 @@
 
 #include "clfuse/kernels/schedule.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 inline constexpr std::string_view scatter_head = R"cl(
@@ -178,3 +179,4 @@ inline constexpr Skeleton scatter_skeleton{"scatter", {"", "", ""}, scatter_head
 inline constexpr Family scatter_family{guess_scatter, configure_scatter, &scatter_skeleton, ""};
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

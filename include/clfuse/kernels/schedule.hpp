@@ -9,6 +9,7 @@
 #include "clfuse/runtime/device.hpp"
 #include "clfuse/runtime/queue.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// As in positions_source.
@@ -166,3 +167,4 @@ inline void define_common(Launch& launch, const Problem& problem, const DeviceTr
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -13,6 +13,7 @@
 #include "clfuse/kernels/text/vector_math.hpp"
 #include "clfuse/kernels/text/vectors.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// Fixed OpenCL C that owns the loops around a generated hook.
@@ -47,3 +48,4 @@ constexpr std::array<std::string_view, 15> source_parts(std::string_view variant
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -3,6 +3,7 @@
 
 #include "clfuse/kernels/teams.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 // The FIRST launch cuts rows into tiles and leaves the best RUN of each in order, by a bitonic
@@ -204,3 +205,4 @@ inline constexpr Family sort_family{guess_sort, configure_sort, &sort_skeleton, 
                                     )cl"};
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -7,6 +7,7 @@
 #include "clfuse/kernels/text/reducers.hpp"
 #include "clfuse/kernels/text/teams.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// The largest input or output: the one whose order in memory is worth following.
@@ -204,3 +205,4 @@ inline constexpr std::string_view general_rows = R"cl(
 )cl";
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -3,6 +3,7 @@
 
 #include "clfuse/kernels/schedule.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 // A group takes a tile of the last two axes: x, along which the outputs run, and y, along which
@@ -201,3 +202,4 @@ inline TileKnobs guess_tiled_map(const Problem& problem, const DeviceTraits& dev
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

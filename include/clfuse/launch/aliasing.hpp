@@ -4,6 +4,7 @@
 #include "clfuse/graph/overlap.hpp"
 #include "clfuse/launch/binding.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// Whether each element of an output is read only by the work-item that then writes it.
@@ -36,7 +37,7 @@ inline bool reads_own_element(const BoundStep& step, int read, int written) {
   List<Use> uses;
   for (BoundStep& step : steps) {
     for (int slot = 0; slot < step.traces.size(); ++slot) {
-      const int node = program.arguments.data()[step.code.arguments.begin + slot].node;
+      const int node = program.arguments[step.code.arguments.begin + slot].node;
       if (graph.is_tensor(node) && !step.traces[slot].empty) uses.add({&step, slot, node});
     }
   }
@@ -75,3 +76,4 @@ inline bool reads_own_element(const BoundStep& step, int read, int written) {
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

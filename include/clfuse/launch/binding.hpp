@@ -3,6 +3,7 @@
 
 #include "clfuse/launch/trace.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 struct BoundStep {
@@ -34,18 +35,16 @@ class Binder {
   }
 
  private:
-  std::span<const Assumption> assumptions() const {
-    return step_.code.assumptions.of(program_.assumptions);
-  }
+  Span<Assumption> assumptions() const { return step_.code.assumptions.of(program_.assumptions); }
 
   /// Brings a shape into the kernel's space, if it is not broadcast on the way.
   bool into_space(Shape& shape, Frame frame) const {
-    for (;; frame = program_.scopes.data()[frame.scope].parent) {
+    for (;; frame = program_.scopes[frame.scope].parent) {
       for (int axis = 0; axis < shape.rank(); ++axis) {
         if (frame.axes[axis] == AxisMap::dropped && shape.from_end(axis) != 1) return false;
       }
       if (frame.scope == none) break;
-      const int reshape = program_.scopes.data()[frame.scope].view;
+      const int reshape = program_.scopes[frame.scope].view;
       if (relabelled(shape, frame.axes, graph_.nodes[reshape].rank) != graph_.shapes[reshape])
         return false;
       shape = graph_.input_shape(reshape);
@@ -207,3 +206,4 @@ class Binder {
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

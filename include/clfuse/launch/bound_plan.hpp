@@ -5,6 +5,7 @@
 
 #include "clfuse/launch/aliasing.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 class BoundPlan {
@@ -19,7 +20,7 @@ class BoundPlan {
               ": the device has no double: ", device.name});
       }
     }
-    if (graph_.sharing == to_list(recipe.sharing)) {
+    if (graph_.sharing == Sharing(recipe.sharing)) {
       program_ = recipe.program;
     } else {
       replan();
@@ -99,3 +100,4 @@ class BoundPlan {
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

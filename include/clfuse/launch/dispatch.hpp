@@ -6,6 +6,7 @@
 
 #include "clfuse/launch/bound_plan.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// For an exact n / divisor as (high half of n * magic + n) >> shift, where n has its top bit
@@ -48,7 +49,7 @@ struct Dispatch {
             source_parts(launch.variant, *launch.skeleton, plan.program(), step.code))),
         grid(launch.grid()),
         wide_(step.problem.wide) {
-    const std::span<const Argument> arguments = step.code.arguments.of(plan.program().arguments);
+    const Span<Argument> arguments = step.code.arguments.of(plan.program().arguments);
     for (const Argument& argument : arguments)
       add_argument(plan.graph(), step, arguments, argument);
     if (launch.scratch_bytes > 0) add_buffer(scratch, true);
@@ -68,17 +69,17 @@ struct Dispatch {
     pad_to_word();
   }
 
-  void set_scalars(Operands operands) {
+  CLFUSE_TRIVIAL void set_scalars(Operands operands) {
     std::byte* word = constants.begin();
     for (const int operand : scalars) {
-      std::memcpy(word, operands.data()[operand]->numbers.begin(), 8);
+      std::memcpy(word, operands[operand]->numbers.begin(), 8);
       word += 8;
     }
   }
 
  private:
-  void add_argument(const ShapedGraph& graph, const BoundStep& step,
-                    std::span<const Argument> arguments, const Argument& argument) {
+  void add_argument(const ShapedGraph& graph, const BoundStep& step, Span<Argument> arguments,
+                    const Argument& argument) {
     switch (argument.kind) {
       case ArgumentKind::input:
       case ArgumentKind::output:
@@ -94,7 +95,7 @@ struct Dispatch {
         break;
       case ArgumentKind::stride: {
         int slot = 0;
-        while (arguments.data()[slot].value != argument.value) ++slot;
+        while (arguments[slot].value != argument.value) ++slot;
         add_index(step.traces[slot].layout.gather_strides[argument.gather]);
       }
     }
@@ -121,3 +122,4 @@ struct Dispatch {
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

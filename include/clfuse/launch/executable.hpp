@@ -11,7 +11,7 @@ class Executable {
 
   /// Plans, tunes if asked, and builds. Enqueues nothing that touches the operands.
   [[gnu::cold]] Executable(const Recipe& recipe, Operands operands, const Context& context)
-      : storages_(static_cast<int>(operands.size())) {
+      : storages_(operands.size()) {
     const BoundPlan plan(recipe, operands, context.device());
     const ShapedGraph& graph = plan.graph();
     first_temporary_ = storages_.size();
@@ -44,8 +44,7 @@ class Executable {
 
   /// Not thread-safe. The operands must have the shapes and the sharing that it was made for.
   void run(Operands operands, const Context& context) {
-    for (int at = 0; at < first_temporary_; ++at)
-      storages_[at] = operands.data()[at]->storage.get();
+    for (int at = 0; at < first_temporary_; ++at) storages_[at] = operands[at]->storage.get();
     run_with_temporaries(0, operands, context);
   }
 

@@ -5,6 +5,7 @@
 
 #include "clfuse/launch/tuning.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 inline const char* why(Cut reason) {
@@ -58,3 +59,4 @@ inline std::string settings(std::string_view variant) {
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

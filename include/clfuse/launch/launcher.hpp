@@ -1,6 +1,8 @@
 // Runs statements, and remembers how, so that a second run goes straight to the queue.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <mutex>
 
@@ -14,8 +16,7 @@ class Launcher {
   [[gnu::noinline]] void run(const Recipe& recipe, Operands operands, const Context& context) {
     std::unique_lock lock(mutex_);
     for (Entry& entry : bucket_for(recipe, operands)) {
-      if (entry.recipe == &recipe && entry.key == key_)
-        return entry.executable.run(operands, context);
+      if (entry.recipe == &recipe && has_key(entry)) return entry.executable.run(operands, context);
     }
     lock.unlock();
     run_first_time(recipe, operands, context);
@@ -35,19 +36,28 @@ class Launcher {
   /// Sets key_ to all that an executable depends on: which operands are the same, and their
   /// numbers.
   List<Entry>& bucket_for(const Recipe& recipe, Operands operands) {
-    key_.truncate(0);
+    if (const int most = (max_rank + 1) * operands.size(); most > room_.size())
+      room_ = List<std::int64_t>(most);
+    std::int64_t* next = room_.begin();
     for (const Operand* operand : operands) {
       int first = 0;
-      while (operands.data()[first] != operand && !operand->is(*operands.data()[first])) ++first;
-      key_.add(first);
+      while (operands[first] != operand && !operand->is(*operands[first])) ++first;
+      *next++ = first;
       if (operand->is_scalar) continue;
-      for (const std::int64_t number : operand->numbers) key_.add(number);
+      for (const std::int64_t number : operand->numbers) *next++ = number;
     }
+    key_ = {room_.begin(), static_cast<int>(next - room_.begin())};
+
     auto hash = std::uint64_t{reinterpret_cast<std::uintptr_t>(&recipe)};
     for (const std::int64_t word : key_) {
       hash = (std::rotl(hash, 23) ^ static_cast<std::uint64_t>(word)) * 0x9e37'79b9'7f4a'7c15U;
     }
     return buckets_[static_cast<int>(hash >> (64 - bucket_bits))];
+  }
+
+  bool has_key(const Entry& entry) const {
+    return entry.key.size() == key_.size() &&
+           std::equal(key_.begin(), key_.end(), entry.key.begin());
   }
 
   /// Builds without the lock, so that other threads go on launching.
@@ -60,12 +70,14 @@ class Launcher {
       entries_ = 1;
     }
     List<Entry>& bucket = bucket_for(recipe, operands);
-    bucket[bucket.add({&recipe, key_, std::move(executable)})].executable.run(operands, context);
+    bucket[bucket.add({&recipe, List<std::int64_t>(key_), std::move(executable)})].executable.run(
+        operands, context);
   }
 
   std::mutex mutex_;
   List<List<Entry>> buckets_ = List<List<Entry>>(1 << bucket_bits);
-  List<std::int64_t> key_;
+  List<std::int64_t> room_;
+  Span<std::int64_t> key_;  // In room_.
   int entries_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include "clfuse/kernels/reduce.hpp"
 #include "clfuse/launch/binding.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// The elementwise operator that a reduction folds with, if it is as simple as that.
@@ -77,3 +78,4 @@ inline void unroll(ShapedGraph& graph, int reduction) {
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

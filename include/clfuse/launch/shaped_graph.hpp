@@ -5,6 +5,7 @@
 #include "clfuse/graph/sharing.hpp"
 #include "clfuse/launch/statement.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 struct ShapedGraph {
@@ -15,8 +16,8 @@ struct ShapedGraph {
   Operands operands;
 
   /// @throws Error if a value does not broadcast to its target.
-  [[gnu::cold]] ShapedGraph(std::span<const Node> graph, Operands all_operands)
-      : nodes(to_list(graph)), shapes(nodes.size()), numbers(nodes.size()), operands(all_operands) {
+  [[gnu::cold]] ShapedGraph(Span<Node> graph, Operands all_operands)
+      : nodes(graph), shapes(nodes.size()), numbers(nodes.size()), operands(all_operands) {
     for (int at = 0; at < nodes.size(); ++at) {
       const Node& node = nodes[at];
       const Shape* inputs[max_inputs] = {};
@@ -28,7 +29,7 @@ struct ShapedGraph {
     apply_sharing(nodes, sharing);
   }
 
-  const Operand& operand(int node) const { return *operands.data()[nodes[node].operand]; }
+  const Operand& operand(int node) const { return *operands[nodes[node].operand]; }
   const Shape& input_shape(int node) const { return shapes[nodes[node].input[0]]; }
 
   /// Whether a node's elements lie in a tensor of the user's, rather than in a temporary.
@@ -41,16 +42,17 @@ struct ShapedGraph {
 
  private:
   List<int> operand_classes() const {
-    List<int> classes(static_cast<int>(operands.size()));
+    List<int> classes(operands.size());
     for (int at = 0; at < classes.size(); ++at) {
-      const Operand& operand = *operands.data()[at];
+      const Operand& operand = *operands[at];
       const auto equals = [&](const Operand& other) {
         return operand.storage == other.storage && operand.numbers == other.numbers;
       };
-      while (!equals(*operands.data()[classes[at]])) ++classes[at];
+      while (!equals(*operands[classes[at]])) ++classes[at];
     }
     return classes;
   }
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

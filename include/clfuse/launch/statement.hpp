@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <span>
 
 #include "clfuse/codegen/program.hpp"
 #include "clfuse/kernels/schedule.hpp"
@@ -35,15 +34,15 @@ struct Operand {
   }
 };
 
-using Operands = std::span<const Operand* const>;
+using Operands = Span<const Operand*>;
 
 struct ShapedGraph;
 struct BoundStep;
 
 /// The constant part of a statement.
 struct Recipe {
-  std::span<const Node> graph;
-  std::span<const int> sharing;  ///< The guess that `program` rests on.
+  Span<Node> graph;
+  Span<int> sharing;  ///< The guess that `program` rests on.
   Program program;
   /// By pattern. Null unless the graph needs it, so that a program compiles only the schedules it
   /// uses.
@@ -55,10 +54,5 @@ struct Recipe {
     return *families[static_cast<int>(kernel.pattern)];
   }
 };
-
-template <Item T>
-List<T> to_list(std::span<const T> items) {
-  return {items.data(), static_cast<int>(items.size())};
-}
 
 }  // namespace clfuse::detail

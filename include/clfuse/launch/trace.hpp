@@ -4,6 +4,7 @@
 #include "clfuse/graph/layout.hpp"
 #include "clfuse/launch/shaped_graph.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 struct Trace {
@@ -26,7 +27,7 @@ inline Layout initial_layout(const ShapedGraph& graph, const Argument& argument)
   return coordinate;
 }
 
-[[gnu::cold]] inline Trace trace(const ShapedGraph& graph, std::span<const Scope> scopes,
+[[gnu::cold]] inline Trace trace(const ShapedGraph& graph, Span<Scope> scopes,
                                  const Argument& argument) {
   Trace result;
   Layout& layout = result.layout = initial_layout(graph, argument);
@@ -42,7 +43,7 @@ inline Layout initial_layout(const ShapedGraph& graph, const Argument& argument)
     if (bounded) result.footprint = layout;
     if (frame.scope == none) return result;
 
-    const Scope& scope = scopes.data()[frame.scope];
+    const Scope& scope = scopes[frame.scope];
     const Node& view = graph.nodes[scope.view];
     const Shape* from = &graph.input_shape(scope.view);
     shape = &graph.shapes[scope.view];
@@ -63,3 +64,4 @@ inline Layout initial_layout(const ShapedGraph& graph, const Argument& argument)
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

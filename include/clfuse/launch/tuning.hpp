@@ -1,17 +1,15 @@
 // Offers a step's schedules to the tuner, and runs them on scratch data.
 #pragma once
 
-#include <bit>
-#include <cmath>
 #include <cstring>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "clfuse/launch/dispatch.hpp"
 #include "clfuse/runtime/transfer.hpp"
 #include "clfuse/tune/results.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// Never touches the user's tensors: an update in place must run exactly once.
@@ -44,16 +42,13 @@ class StepTrials : public Trials {
   }
 
  private:
-  std::span<const Argument> arguments() const {
-    return step_.code.arguments.of(plan_.program().arguments);
-  }
+  Span<Argument> arguments() const { return step_.code.arguments.of(plan_.program().arguments); }
   std::shared_ptr<Storage>& buffer(int source) { return buffers_[source - Dispatch::scratch]; }
 
   List<Dispatch> prepare(const Parameters& candidate) {
-    const Knobs knobs(candidate.data(), static_cast<int>(candidate.size()));
     List<Dispatch> dispatches;
     for (const Launch& launch :
-         plan_.family(step_).configure(step_.problem, knobs, context_.device())) {
+         plan_.family(step_).configure(step_.problem, candidate, context_.device())) {
       Dispatch& dispatch = dispatches[dispatches.add({plan_, step_, launch, context_.runtime()})];
       dispatch.set_scalars(plan_.graph().operands);
       if (dispatches.size() == 1) buffer(Dispatch::scratch) = allocate(launch.scratch_bytes);
@@ -121,13 +116,13 @@ class StepTrials : public Trials {
   /// Sums in another order round differently, so floats need only agree to half their digits.
   static bool agree(Type type, const std::string& expected, const std::string& result) {
     if (expected == result || !is_floating(type)) return expected == result;
-    const double tolerance = std::ldexp(1.0, -fraction_bits(type) / 2 - 2);
+    const double tolerance = 1.0 / (4 << fraction_bits(type) / 2);
     for (std::size_t at = 0; at < expected.size();
          at += static_cast<std::size_t>(traits(type).bytes)) {
       const double a = number_at(type, &expected[at]);
       const double b = number_at(type, &result[at]);
-      const bool close = a == b || std::abs(a - b) <= tolerance * (1 + std::abs(a));
-      if (!close && !(std::isnan(a) && std::isnan(b))) return false;
+      const bool close = a == b || std::max(a - b, b - a) <= tolerance * (1 + std::max(a, -a));
+      if (!close && !(a != a && b != b)) return false;
     }
     return true;
   }
@@ -156,7 +151,7 @@ class StepTrials : public Trials {
         const int doublings = rest % choices - choices / 2;
         rest /= choices;
         knob = doublings < 0 ? knob >> -doublings : knob << doublings;
-        distance += knob == 0 ? farthest + 1 : std::abs(doublings);
+        distance += knob == 0 ? farthest + 1 : std::max(doublings, -doublings);
       }
       if (distance != wanted) continue;
       const List<Launch> launches = family.configure(problem, knobs, device);
@@ -165,7 +160,7 @@ class StepTrials : public Trials {
       const std::string schedule = join({launches[0].variant, launches[0].groups[1]});
       if (schedules.find(schedule) != none) continue;
       schedules.add(schedule);
-      found.add({knobs.begin(), knobs.end()});
+      found.add(knobs);
     }
   }
   return found;
@@ -187,19 +182,19 @@ class StepTrials : public Trials {
                           step.code.hook.of(plan.program().text), launches[0].variant});
   for (const Axis& axis : step.problem.axes) key += join({" ", floor_power_of_two(axis.extent)});
   Runtime& runtime = context.runtime();
-  std::optional<Parameters> tuned = find_tuned(runtime, key);
-  if (!tuned && may_search && runtime.tune() != Tune::none) {
+  Knobs tuned = find_tuned(runtime, key);
+  if (tuned.empty() && may_search && runtime.tune() != Tune::none) {
     StepTrials trials(plan, step, context);
     tuned = search(candidates(family, step.problem, guess, device), trials, runtime.tune());
-    store_tuned(runtime, key, *tuned);
+    store_tuned(runtime, key, tuned);
   }
-  if (!tuned || std::ssize(*tuned) != guess.size()) return launches;
-  const Knobs knobs(tuned->data(), guess.size());
-  for (const int knob : knobs) {
+  if (tuned.size() != guess.size()) return launches;
+  for (const int knob : tuned) {
     if (knob > 1 << 24 || knob != floor_power_of_two(knob)) return launches;
   }
-  List<Launch> better = family.configure(step.problem, knobs, device);
+  List<Launch> better = family.configure(step.problem, tuned, device);
   return better.empty() ? launches : better;
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -6,6 +6,7 @@
 #include "clfuse/runtime/device.hpp"
 #include "clfuse/runtime/queue.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 enum class Memory {
@@ -64,3 +65,4 @@ struct Allocator {
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

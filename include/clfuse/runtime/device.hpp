@@ -7,6 +7,7 @@
 #include "clfuse/runtime/opencl.hpp"
 #include "clfuse/runtime/options.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse {
 
 struct DeviceTraits {
@@ -91,3 +92,4 @@ inline bool has_type(cl_device_id device, cl_device_type type) {
 
 }  // namespace detail
 }  // namespace clfuse
+CLFUSE_END_COLD

@@ -9,6 +9,7 @@
 
 #include "clfuse/runtime/device.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// The devices of every platform, in the loader's order.
@@ -87,3 +88,4 @@ class DeviceList {
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

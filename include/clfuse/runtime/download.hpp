@@ -7,6 +7,7 @@
 
 #include "clfuse/runtime/storage.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// The bytes land in pinned memory of its own, so it may be dropped at any time and may outlive
@@ -59,3 +60,4 @@ class Download {
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -18,6 +18,7 @@
 
 #include "clfuse/core/error.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// 64-bit FNV-1a.
@@ -152,3 +153,4 @@ class FileStore {
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

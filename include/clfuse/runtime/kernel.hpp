@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <span>
 
 #include "clfuse/runtime/block.hpp"
 
@@ -52,12 +51,12 @@ class Kernel {
     if (is_remembered) bound_blocks_[index] = block.id;
   }
 
-  void bind(std::size_t index, std::span<const std::byte> constants) {
-    const std::size_t size = constants.size();
-    if (size == bound_size_ && std::memcmp(bound_constants_, constants.data(), size) == 0) return;
-    set(index, size, constants.data());
+  void bind(std::size_t index, Span<std::byte> constants) {
+    const auto size = static_cast<std::size_t>(constants.size());
+    if (size == bound_size_ && std::memcmp(bound_constants_, constants.begin(), size) == 0) return;
+    set(index, size, constants.begin());
     bound_size_ = size <= sizeof bound_constants_ ? size : 0;
-    std::memcpy(bound_constants_, constants.data(), bound_size_);
+    std::memcpy(bound_constants_, constants.begin(), bound_size_);
   }
 
   void set(std::size_t index, std::size_t size, const void* value) {

@@ -12,6 +12,7 @@
 
 #include "clfuse/runtime/opencl.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 inline thread_local bool exiting = false;
@@ -114,3 +115,4 @@ inline void watch_ahead_of_driver() {
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

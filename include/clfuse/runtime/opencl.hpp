@@ -25,6 +25,7 @@
 static_assert(CL_HPP_TARGET_OPENCL_VERSION >= 120,
               "clfuse needs CL_HPP_TARGET_OPENCL_VERSION to be 120 or later");
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// Names the codes that a correct program can meet.
@@ -68,3 +69,4 @@ template <std::invocable<std::size_t, void*, std::size_t*> Query>
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

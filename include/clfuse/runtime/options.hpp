@@ -11,6 +11,7 @@
 
 #include "clfuse/core/error.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse {
 
 /// How long to search for a kernel's best parameters. Stored results are used in every mode.
@@ -111,3 +112,4 @@ inline bool chosen_portable(const ContextOptions& options) {
 
 }  // namespace detail
 }  // namespace clfuse
+CLFUSE_END_COLD

@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <mutex>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -15,6 +14,7 @@
 #include "clfuse/runtime/kernel.hpp"
 #include "clfuse/runtime/stable_list.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 class ProgramCache {
@@ -29,7 +29,7 @@ class ProgramCache {
         files_(cache_dir, "programs", disk_limit) {}
 
   /// The kernel `run` of the program whose source is the concatenation of `sources`.
-  [[gnu::cold]] Kernel& kernel(std::span<const std::string_view> sources) {
+  [[gnu::cold]] Kernel& kernel(Span<std::string_view> sources) {
     std::string source;
     for (const std::string_view part : sources) source += part;
     Entry& entry = entry_for(std::move(source));
@@ -54,19 +54,18 @@ class ProgramCache {
   static constexpr std::int64_t disk_limit = std::int64_t{256} << 20;
 
   struct Entry {
-    std::uint64_t hash;
     std::string source;
     std::mutex building = {};
     Kernel kernel = {};
   };
 
   [[gnu::cold]] Entry& entry_for(std::string&& source) {
-    const std::uint64_t hash = hash_bytes(source);
     const std::lock_guard lock(mutex_);
     for (Entry& entry : entries_) {
-      if (entry.hash == hash && entry.source == source) return entry;
+      // Sources differ in length or in their first lines, so this is quicker than hashing one.
+      if (entry.source == source) return entry;
     }
-    return entries_.add(hash, std::move(source));
+    return entries_.add(std::move(source));
   }
 
   [[gnu::cold]] void load(Entry& entry) {
@@ -136,3 +135,4 @@ class ProgramCache {
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <initializer_list>
 #include <mutex>
-#include <span>
 #include <type_traits>
 
 #include "clfuse/runtime/block.hpp"
@@ -50,8 +49,8 @@ class Queue {
   cl_command_queue handle() const { return queue_; }
 
   /// Enqueues a kernel whose parameters are the buffers and then, unless empty, the constants.
-  [[gnu::noinline]] void launch(Kernel& kernel, std::span<const BufferArgument> buffers,
-                                std::span<const std::byte> constants, const Grid& grid) {
+  [[gnu::noinline]] void launch(Kernel& kernel, Span<BufferArgument> buffers,
+                                Span<std::byte> constants, const Grid& grid) {
     const std::lock_guard lock(group_.mutex);
     for (const BufferArgument& buffer : buffers) follow(buffer.access());
     enqueue_kernel(queue_, kernel, buffers, constants, grid, nullptr);
@@ -61,8 +60,8 @@ class Queue {
   }
 
   /// Runs the kernel once, after all earlier work, and returns the seconds it took on the device.
-  [[gnu::cold]] double time(Kernel& kernel, std::span<const BufferArgument> buffers,
-                            std::span<const std::byte> constants, const Grid& grid) {
+  [[gnu::cold]] double time(Kernel& kernel, Span<BufferArgument> buffers, Span<std::byte> constants,
+                            const Grid& grid) {
     for (const BufferArgument& buffer : buffers) prepare(buffer.access());
     finish();
     OwnedEvent event;
@@ -140,12 +139,13 @@ class Queue {
   }
 
   [[gnu::noinline]] static void enqueue_kernel(cl_command_queue queue, Kernel& kernel,
-                                               std::span<const BufferArgument> buffers,
-                                               std::span<const std::byte> constants,
-                                               const Grid& grid, cl_event* event) {
-    kernel.expect_arguments(buffers.size() + (constants.empty() ? 0 : 1));
-    for (std::size_t i = 0; i < buffers.size(); ++i) kernel.bind(i, *buffers[i].access().block);
-    if (!constants.empty()) kernel.bind(buffers.size(), constants);
+                                               Span<BufferArgument> buffers,
+                                               Span<std::byte> constants, const Grid& grid,
+                                               cl_event* event) {
+    const auto count = static_cast<std::size_t>(buffers.size());
+    kernel.expect_arguments(count + (constants.empty() ? 0 : 1));
+    for (std::size_t i = 0; i < count; ++i) kernel.bind(i, *buffers.begin()[i].access().block);
+    if (!constants.empty()) kernel.bind(count, constants);
     check(clEnqueueNDRangeKernel(queue, kernel.kernel_, 3, nullptr, grid.global,
                                  grid.local[0] == 0 ? nullptr : grid.local, 0, nullptr, event),
           "clEnqueueNDRangeKernel");

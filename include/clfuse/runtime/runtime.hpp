@@ -6,7 +6,6 @@
 #include <concepts>
 #include <cstddef>
 #include <mutex>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -78,7 +77,7 @@ class Runtime {
 
   /// The kernel `run` of the concatenated sources. It lasts as long as the runtime.
   /// @throws Error with the compiler's log and the source if the build fails.
-  Kernel& kernel(std::span<const std::string_view> sources) { return programs_.kernel(sources); }
+  Kernel& kernel(Span<std::string_view> sources) { return programs_.kernel(sources); }
 
   /// This runtime's one T, made on first use and destroyed before the kernels and pools. A T that
   /// held a Context or a Storage would keep the runtime alive for ever.

@@ -10,6 +10,7 @@
 #include "clfuse/runtime/allocator.hpp"
 #include "clfuse/runtime/pool.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 inline constexpr std::size_t staging_chunk_bytes = std::size_t{2} << 20;
@@ -77,3 +78,4 @@ class StagingRing {
 };
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

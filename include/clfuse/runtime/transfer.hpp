@@ -8,6 +8,7 @@
 #include "clfuse/runtime/download.hpp"
 #include "clfuse/runtime/storage.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 inline void expect_room(const char* operation, const Storage& storage, std::size_t bytes) {
@@ -90,3 +91,4 @@ inline Download download_async(Storage& storage, std::size_t bytes) {
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

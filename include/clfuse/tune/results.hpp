@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <cstdlib>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -13,6 +12,7 @@
 #include "clfuse/runtime/stable_list.hpp"
 #include "clfuse/tune/search.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
 /// Thread-safe. Each result is a file of its own, so processes that tune at once lose nothing.
@@ -23,11 +23,11 @@ class TunedResults {
       : files_(runtime.cache_dir(), join({"tuned/", digest(runtime.identity())}), disk_limit),
         was_ever_tuned_(files_.exists()) {}
 
-  [[gnu::cold]] std::optional<Parameters> find(std::string_view key) {
+  [[gnu::cold]] Parameters find(std::string_view key) {
     for (const Result& result : results_) {
       if (result.key == key) return parse(result.text);
     }
-    if (!was_ever_tuned_) return std::nullopt;
+    if (!was_ever_tuned_) return {};
     const std::string text = files_.load(key);
     if (!text.empty()) remember(key, text);
     return parse(text);
@@ -55,11 +55,11 @@ class TunedResults {
     results_.add(join({key}), text);
   }
 
-  [[gnu::cold]] static std::optional<Parameters> parse(const std::string& text) {
-    if (text.empty()) return std::nullopt;
-    std::size_t count = 0;
-    for (const char c : text) count += c == ' ' ? 1 : 0;
-    Parameters parameters(count);
+  [[gnu::cold]] static Parameters parse(const std::string& text) {
+    Parameters parameters;
+    for (const char c : text) {
+      if (c == ' ') parameters.add(0);
+    }
     const char* rest = text.c_str();
     for (int& parameter : parameters) {
       char* end = nullptr;
@@ -75,7 +75,8 @@ class TunedResults {
   StableList<Result> results_;
 };
 
-inline std::optional<Parameters> find_tuned(Runtime& runtime, std::string_view key) {
+/// Empty if there is no result.
+inline Parameters find_tuned(Runtime& runtime, std::string_view key) {
   return runtime.attachment<TunedResults>().find(key);
 }
 
@@ -84,3 +85,4 @@ inline void store_tuned(Runtime& runtime, std::string_view key, const Parameters
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

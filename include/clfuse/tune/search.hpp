@@ -4,15 +4,15 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <span>
-#include <vector>
 
 #include "clfuse/core/error.hpp"
+#include "clfuse/core/list.hpp"
 #include "clfuse/runtime/options.hpp"
 
+CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
-using Parameters = std::vector<int>;
+using Parameters = List<int>;
 
 /// Runs candidates, on scratch outputs. An Error from either function means the candidate failed.
 struct Trials {
@@ -24,8 +24,8 @@ struct Trials {
 };
 
 struct Effort {
-  std::size_t candidates;  ///< How many are tried, the default included.
-  std::size_t repeats;     ///< Runs of each side in a duel.
+  int candidates;       ///< How many are tried, the default included.
+  std::size_t repeats;  ///< Runs of each side in a duel.
 };
 
 inline constexpr std::size_t most_repeats = 31;
@@ -34,7 +34,7 @@ constexpr Effort effort_of(Tune mode) {
   switch (mode) {
     case Tune::rapid: return {8, 7};
     case Tune::normal: return {32, 15};
-    case Tune::exhaustive: return {SIZE_MAX, most_repeats};
+    case Tune::exhaustive: return {INT32_MAX, most_repeats};
     default: return {1, 0};
   }
 }
@@ -77,14 +77,13 @@ class Timings {
 
 /// `candidates` come best guess first. The first is the default, and is returned unless a verified
 /// candidate is clearly faster, or it fails and another does not.
-[[gnu::cold]] inline Parameters search(std::span<const Parameters> candidates, Trials& trials,
-                                       Tune mode) {
+[[gnu::cold]] inline Parameters search(Span<Parameters> candidates, Trials& trials, Tune mode) {
   if (candidates.empty()) fail({"tune: there are no candidates"});
   const Effort effort = effort_of(mode);
-  const std::size_t count = std::min(effort.candidates, candidates.size());
+  const int count = std::min(effort.candidates, candidates.size());
   if (count == 1) return candidates[0];
   const Parameters* best = nullptr;
-  for (const Parameters& candidate : candidates.first(count)) {
+  for (const Parameters& candidate : Span<Parameters>(candidates.begin(), count)) {
     try {
       if (!trials.verify(candidate)) continue;
       if (!best) {
@@ -101,3 +100,4 @@ class Timings {
 }
 
 }  // namespace clfuse::detail
+CLFUSE_END_COLD

@@ -74,14 +74,26 @@ inline constexpr std::string_view reduce_body = R"cl(
     FOR_ITEMS (r, ROWS) visit(PASS_OPERANDS, pass, &rows[r], common, column, end, item);
   }
 
+  INLINE void end_runs(const int pass, Row* rows) {
+    FOR_ITEMS (r, ROWS) {
+      rows[r].state = merge(pass, rows[r].state, rows[r].run);
+      rows[r].run = begin();
+    }
+  }
+
   // One pass over this work-item's share of the columns from `start` to `end`.
   INLINE void sweep(OPERANDS, const int pass, Row* rows, const Index start, const Index end) {
-    FOR_ITEMS (r, ROWS) rows[r].run = begin();
+    FOR_ITEMS (r, ROWS) rows[r].state = rows[r].run = begin();
     FOR_ITEMS (batch, ITEMS / UNROLL) {
       if (!SIMT && start + batch * STEP >= end) break;
       visit_rows(PASS_OPERANDS, pass, rows, start + batch * STEP + member(), end, batch * UNROLL);
+      if (batch % RUN == RUN - 1) end_runs(pass, rows);
     }
-    FOR_ITEMS (r, ROWS) rows[r].state = rows[r].run;
+    if (ITEMS / UNROLL < RUN) {
+      FOR_ITEMS (r, ROWS) rows[r].state = rows[r].run;
+    } else {
+      end_runs(pass, rows);
+    }
     if (!STREAM) return;
 
     const Index rest = start + ITEMS * THREADS;

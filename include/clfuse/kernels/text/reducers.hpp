@@ -71,30 +71,29 @@ inline constexpr std::string_view reducers_source = R"cl(
 #define DEFINE_argmax(n, T) FIRST_BEST(n, T, LOWEST(T), <=)
 #define DEFINE_argmin(n, T) FIRST_BEST(n, T, HIGHEST(T), >=)
 
-  // Sums of differences from a pivot and of their squares, which do not cancel while the pivot is
-  // near the mean. It starts as the first term, and each merge moves it to about the mean.
+  // The sum of differences from a pivot, and of squared differences from the mean (Youngs and
+  // Cramer), so that nothing cancels. The pivot starts as the first term, and each merge moves it
+  // to about the mean.
 #define FIELDS_variance(X, T, r) X(T, r, pivot) X(T, r, sum) X(T, r, squares) X(T, r, count)
 #define DEFINE_variance(n, T) \
     INLINE Partial##n begin##n(void) { return (Partial##n){(T##N)0, (T##N)0, (T##N)0, (T##N)0}; } \
-    INLINE Partial##n add##n(Partial##n a, T##N term, IndexN column) { \
-      const T##N pivot = a.count == 0 ? term : a.pivot, step = term - pivot; \
-      return (Partial##n){pivot, a.sum + step, a.squares + step * step, a.count + 1}; \
+    INLINE Partial##n join##n(Partial##n a, T##N sum, T##N squares, T##N count) { \
+      const T##N gap = a.count * sum - count * a.sum, total = a.count + count; \
+      squares += gap * (gap * (1 / fmax(a.count * count * total, (T##N)1))); \
+      return (Partial##n){a.pivot, a.sum + sum, a.squares + squares, total}; \
     } \
-    INLINE Partial##n about##n(Partial##n a, T##N pivot) { \
-      const T##N step = a.pivot - pivot, sum = a.sum + a.count * step; \
-      return (Partial##n){pivot, sum, a.squares + step * (a.sum + sum), a.count}; \
+    INLINE Partial##n add##n(Partial##n a, T##N term, IndexN column) { \
+      a.pivot = a.count == 0 ? term : a.pivot; \
+      return join##n(a, term - a.pivot, 0, 1); \
     } \
     INLINE Partial##n merge##n(Partial##n a, Partial##n b) { \
-      const T##N count = a.count + b.count, start = a.count == 0 ? b.pivot : a.pivot; \
-      const T##N share = convert(T, native_recip(convert(float, count == 0 ? (T##N)1 : count))); \
-      const T##N pivot = start + (a.sum + about##n(b, start).sum) * share; \
-      a = about##n(a, pivot); \
-      b = about##n(b, pivot); \
-      return (Partial##n){pivot, a.sum + b.sum, a.squares + b.squares, count}; \
+      a.pivot = a.count == 0 ? b.pivot : a.pivot; \
+      a = join##n(a, b.sum + b.count * (b.pivot - a.pivot), b.squares, b.count); \
+      const T##N share = convert(T, native_recip(fmax(convert(float, a.count), 1.0f))); \
+      const T##N pivot = a.pivot + a.sum * share; \
+      return (Partial##n){pivot, a.sum - a.count * (pivot - a.pivot), a.squares, a.count}; \
     } \
-    INLINE T##N end##n(Partial##n a, Index count) { \
-      return maximum_##T(a.squares - a.sum * (a.sum / (T)count), 0) / (T)count; \
-    }
+    INLINE T##N end##n(Partial##n a, Index count) { return a.squares / (T)count; }
 
   // The sum of exp(term - top), rescaled whenever top grows. As in two passes, sum_exp is NaN if
   // top is infinite.

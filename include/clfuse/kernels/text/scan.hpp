@@ -11,7 +11,7 @@ namespace clfuse::detail {
 // If rows are SPLIT among groups, phase 0 leaves each split's total and phase 1 reads the row
 // again. If they are CHAINED, each group takes one tile and waits for the totals before it.
 inline constexpr std::string_view scan_body = R"cl(
-  enum { TILE = THREADS * ITEMS };
+  enum { TILE = THREADS * ITEMS, RUN = 128 };
 
   typedef struct {
     Position at[ITEMS];
@@ -90,10 +90,15 @@ inline constexpr std::string_view scan_body = R"cl(
           if (PHASE == 1)
             write_tile(PASS_OPERANDS, &tile, merge(0, earlier[r], merge(0, carried[r], before)));
           carried[r] = merge(0, carried[r], total);
+          if (start / TILE % RUN == RUN - 1) {
+            earlier[r] = merge(0, earlier[r], carried[r]);
+            carried[r] = begin();
+          }
         }
       }
       if (PHASE == 0)
-        FOR_ITEMS (r, ROWS) leave_partial(args, scratch, 0, rows[r], split, carried[r]);
+        FOR_ITEMS (r, ROWS)
+          leave_partial(args, scratch, 0, rows[r], split, merge(0, earlier[r], carried[r]));
     }
   }
 #elif !CLEARS
