@@ -13,6 +13,7 @@ from torch.nn import functional as F
 Operation = Callable[..., Any]
 
 EPS = 1e-5
+LARGE = 1 << 26  # As in cases/common.hpp.
 
 
 def write_misaligned(y: Tensor, x: Tensor) -> Tensor:
@@ -83,4 +84,10 @@ OPERATIONS: dict[str, Operation] = {
     "cumsum": lambda x: x.cumsum(-1),
     "column_cumsum": lambda x: x.cumsum(0),
     "take_rows": lambda table, index: table.index_select(0, index),
+    "add_rows": lambda table, index, rows: table.index_add(0, index, rows),
+    "histogram": lambda counts, bins: counts.index_add(0, bins, torch.ones_like(bins)),
+    # Only the values are checked: PyTorch leaves the order of equals open.
+    "top_8": lambda x: x.topk(8).values,
+    "top_2": lambda x: x.topk(2).values,
+    "monte_carlo": lambda sigma: (sigma * torch.randn(LARGE, device=sigma.device)).exp().mean(),
 }
