@@ -26,21 +26,28 @@ inline bool rereads_rows(const Problem& problem) {
   return has_element_outputs(problem) || problem.passes > 1;
 }
 
-/// The inputs that can be loaded ahead of the hook, as a set of slots: those that vary along a row
-/// but not along `axis`, or without an axis those that do not vary along a row.
+/// The inputs that do not vary along `axis`, or without one along a row, as a set of slots.
 inline std::int64_t constant_inputs(const Problem& problem, const Axis* axis) {
   std::int64_t set = 0;
   for (int slot = 0; slot < std::min(problem.first_output(), 63); ++slot) {
-    const bool varies = varies_along_rows(problem, slot);
-    const bool qualifies = axis != nullptr ? varies && axis->strides[slot] == 0 : !varies;
-    if (qualifies && !problem.slots[slot].masked) set |= std::int64_t{1} << slot;
+    const bool varies =
+        axis != nullptr ? axis->strides[slot] != 0 : varies_along_rows(problem, slot);
+    if (!varies && !problem.slots[slot].masked) set |= std::int64_t{1} << slot;
   }
   return set;
 }
 
+/// How many loads in each column the rows along an axis have in common.
+inline int loads_in_common(const Problem& problem, int axis) {
+  const std::int64_t set =
+      constant_inputs(problem, &problem.axes[axis]) & ~constant_inputs(problem, nullptr);
+  return __builtin_popcountll(static_cast<std::uint64_t>(set));
+}
+
 /// The inputs that a work-item's rows have in common, if those lie along the outermost axis.
 inline std::int64_t common_inputs(const Problem& problem) {
-  const bool tiles = is_over_broadcast(problem) && last_axis_outside_rows(problem) > 0;
+  const bool tiles = is_over_broadcast(problem) && last_axis_outside_rows(problem) > 0 &&
+                     loads_in_common(problem, 0) > 0;
   return tiles ? constant_inputs(problem, &problem.axes[0]) : 0;
 }
 
@@ -53,13 +60,15 @@ inline int most_chained(const DeviceTraits& device) {
 
 [[gnu::cold]] inline List<Launch> configure_reduce(const Problem& problem, const Knobs& knobs,
                                                    const DeviceTraits& device) {
-  const auto [width, threads, group, keep, each, fill] =
+  const auto [width, threads, group, keep, most_rows, fill] =
       ReduceKnobs{knobs[0], knobs[1], knobs[2], knobs[3], knobs[4], knobs[5]};
   const bool on_gpu = device.schedules == Schedules::gpu;
+  const std::int64_t common = most_rows > 1 ? common_inputs(problem) : 0;
+  const int each = common != 0 && problem.axes[0].extent == 3 ? std::min(most_rows, 3) : most_rows;
   if (threads > group || (on_gpu ? keep * each * width > 64 : keep * each > 4096 || group > 1))
     return {};
   Rows rows(problem, width);
-  const std::int64_t common = each > 1 ? common_inputs(problem) : 0;
+
   const std::int64_t row_stride = common != 0 ? rows.count / problem.axes[0].extent : 1;
   const std::int64_t blocks =
       divide_up(divide_up(rows.count / row_stride, each) * row_stride, group / threads);
@@ -70,7 +79,10 @@ inline int most_chained(const DeviceTraits& device) {
       rereads && holders > 1 && holders <= most_chained(device) && each == 1 && threads >= 32;
   const bool fits = holders == 1 || chained;
   const std::int64_t needed = divide_up(rows.columns, threads * (chained ? holders : 1));
-  const int unroll = !on_gpu ? 1 : fits ? rounded_items(needed) : std::min(keep, 4);
+  // On a CPU only the reducers with several fields gain from a batch.
+  const int batch =
+      std::min(keep, on_gpu || (problem.partial_words > 1 && rows.columns >= 16) ? 4 : 1);
+  const int unroll = on_gpu && fits ? rounded_items(needed) : batch;
   const std::int64_t span = fits ? std::max<std::int64_t>(needed * threads, 1)
                                  : span_for(rows.columns, threads * unroll, threads, blocks,
                                             fill * device.compute_units, on_gpu ? 2 : 4096 / each);
@@ -84,7 +96,11 @@ inline int most_chained(const DeviceTraits& device) {
   }
   launch.skeleton = &reduce_skeleton;
   launch.sizes[6] = row_stride;
-  launch.rereads = rereads && needed > items;
+  // A pass costs a read of the row or a wait for other groups. Only plain rows of floats leave time
+  // for the extra arithmetic that saves the wait.
+  const bool is_plain =
+      !rows.across && rows.vectors.shifted_to == none && problem.widest_bytes() >= 4;
+  launch.wants_one_pass = rereads && (needed > items || (chained && is_plain));
   launch.define("ITEMS", items);
   launch.define("UNROLL", unroll);
   launch.define("STREAM", needed > items);
@@ -92,7 +108,7 @@ inline int most_chained(const DeviceTraits& device) {
   launch.define("PER_ELEMENT", has_element_outputs(problem));
   launch.define("FIXED", is_over_broadcast(problem) ? constant_inputs(problem, nullptr) : 0);
   launch.define("COMMON", common);
-  return rows.phases(problem, chained, has_element_outputs(problem));
+  return rows.phases(problem, device, chained, has_element_outputs(problem));
 }
 
 inline ReduceKnobs guess_reduce_on_cpu(const Problem& problem, const Rows& rows) {
@@ -104,7 +120,7 @@ inline ReduceKnobs guess_reduce_on_cpu(const Problem& problem, const Rows& rows)
   if (common_inputs(problem) != 0) each = 4;
   const int keep =
       floor_power_of_two(cached_bytes / (std::max(problem.kept_bytes, 4) * width * each));
-  return {width, 1, 1, rereads ? std::min(keep, 4096 / each) : 1, each, 4};
+  return {width, 1, 1, std::min(rereads ? keep : 4, 4096 / each), each, 4};
 }
 
 /// Each work-item takes several rows that share loads, and teams are as small as fills the device.
@@ -152,7 +168,7 @@ inline ReduceKnobs guess_reduce_on_gpu(const Problem& problem, const Rows& rows,
   const std::int64_t holders = divide_up(rows.columns, most_threads(256) * keep);
   const bool is_alone = rereads && (holders <= 2 || (most_chained(device) == 1 && holders <= 4));
   threads = std::min(threads, most_threads(is_alone ? (holders <= 2 ? 512 : 1024) : 256));
-  if (holders > std::max(most_chained(device), 4)) keep = std::min(keep, 4);
+  if (rereads && holders > std::max(most_chained(device), 4)) keep = std::min(keep, 4);
   const int group =
       rows.largest_group(problem, device, std::max(threads * least_teams, rows.across ? 256 : 128));
 
@@ -173,12 +189,9 @@ inline void arrange_for_reuse(Problem& problem) {
     if (!suits_lanes(problem, problem.axes[last]) && suits_lanes(problem, problem.axes[at]))
       std::swap(problem.axes[at], problem.axes[last]);
   }
-  const auto in_common = [&](int at) {
-    return __builtin_popcountll(
-        static_cast<std::uint64_t>(constant_inputs(problem, &problem.axes[at])));
-  };
   for (int at = 1; at < last; ++at) {
-    if (in_common(at) > in_common(0)) std::swap(problem.axes[at], problem.axes[0]);
+    if (loads_in_common(problem, at) > loads_in_common(problem, 0))
+      std::swap(problem.axes[at], problem.axes[0]);
   }
 }
 

@@ -38,7 +38,7 @@ inline bool can_chain(const DeviceTraits& device) {
   rows.launch.define("FIXED", 0);
   rows.launch.define("COMMON", 0);
   if (chained) rows.launch.sizes[5] = blocks;
-  return rows.phases(problem, chained, true);
+  return rows.phases(problem, device, chained, true);
 }
 
 [[gnu::cold]] inline Knobs guess_scan(Problem& problem, const DeviceTraits& device) {

@@ -24,7 +24,7 @@ struct Launch {
   int group_size = 1;
   std::int64_t groups[2] = {1, 1};
   std::int64_t scratch_bytes = 0;  ///< Of a buffer that the launches of one step share.
-  bool rereads = false;            ///< Rows are too long to keep from pass to pass.
+  bool wants_one_pass = false;  ///< Rows are so long that fewer passes are worth more arithmetic.
 
   [[gnu::noinline]] void define(const char* name, std::int64_t value) {
     variant += join({"#define ", name, " ", value, "\n"});

@@ -135,10 +135,14 @@ struct Rows {
   }
 
   /// One launch, or one for each pass if the rows are split, or two if they are `chained`.
-  [[gnu::cold]] List<Launch> phases(const Problem& problem, bool chained, bool stores_elements) {
+  [[gnu::cold]] List<Launch> phases(const Problem& problem, const DeviceTraits& device,
+                                    bool chained, bool stores_elements) {
     launch.define("CHAINED", chained);
-    launch.define("NAP", getenv("NAP") ? atoi(getenv("NAP")) : 200);
-    launch.define("NO_TICKET", getenv("NO_TICKET") != nullptr);
+    // Much further ahead, and the cache drops what was fetched before it is used.
+    if (chained)
+      launch.define("AHEAD", device.ptx_target > 0
+                                 ? device.compute_units * 3 / 4 * 256 / launch.group_size
+                                 : 0);
     const bool split = launch.groups[1] > 1;
     if (chained) {
       launch.scratch_bytes =

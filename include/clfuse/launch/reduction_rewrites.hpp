@@ -73,7 +73,7 @@ inline void unroll(ShapedGraph& graph, int reduction) {
     unroll(graph, anchor);
     return true;
   }
-  return step.code.passes > 1 && configure_reduce(step.problem, knobs, device)[0].rereads &&
+  return step.code.passes > 1 && configure_reduce(step.problem, knobs, device)[0].wants_one_pass &&
          rewrite_to_single_pass(graph.nodes);
 }
 

@@ -31,11 +31,20 @@ inline constexpr std::string_view reduce_body = R"cl(
   enum { FIRST_OUTPUT = 0 INPUTS(PLUS_ONE) };
 
 #define LOAD_FIXED(T, name) \
-    if (IS_IN(FIXED, name)) work->name = LOAD_DIRECT(T, name);
+    if (IS_IN(FIXED, name)) \
+      work->name = IS_IN(COMMON, name) && r > 0 ? rows[0].totals.name : LOAD_DIRECT(T, name);
 #define LOAD_COMMON(T, name) \
-    if (IS_IN(COMMON, name)) common[k].name = LOAD_DIRECT(T, name);
+    if (IS_IN(COMMON & ~FIXED, name)) common[k].name = LOAD_DIRECT(T, name);
 #define TAKE_COMMON(T, name) \
-    if (IS_IN(COMMON, name)) works[k].name = common[k].name;
+    if (IS_IN(COMMON & ~FIXED, name)) works[k].name = common[k].name;
+
+#define EXPECT(n, its_pass, reducer, T, Total, exclusive) \
+    if (pass == its_pass) { \
+      T##N peak = LOWEST(T); \
+      UNROLLED for (int k = 0; k < UNROLL; ++k) peak = \
+          choose_##T(counted(positions[k]), maximum_##T(peak, works[k].term##n), peak); \
+      row->run.r##n = EXPECTS_##reducer(n, row->run.r##n, peak); \
+    }
 
   // One pass over UNROLL vectors of a row. They are kept from `item` on, unless that is negative.
   INLINE void visit(OPERANDS, const int pass, Row* row, const Work* common, const Index column,
@@ -53,6 +62,7 @@ inline constexpr std::string_view reduce_body = R"cl(
         replay(PASS_OPERANDS, at, pass, &works[k]);
       }
     }
+    REDUCTIONS(EXPECT)
     UNROLLED for (int k = 0; k < UNROLL; ++k) {
       const Position at = positions[k];
       const Work* work = &works[k];
@@ -121,7 +131,8 @@ inline constexpr std::string_view reduce_body = R"cl(
   }
 
 #define CLEAR(pass) set_totals(pass, begin(), begin(), 1, work);
-  INLINE void start_row(OPERANDS, Row* row, const Index block, const int r) {
+  INLINE void start_row(OPERANDS, Row* rows, const Index block, const int r) {
+    Row* row = &rows[r];
     // Rows with inputs in COMMON lie ROW_STRIDE apart, along the outermost axis.
     const Index first = block * TEAMS + team(), stride = args->size[ROW_STRIDE];
     row->row = COMMON ? (first / stride * ROWS + r) * stride + first % stride
@@ -175,6 +186,8 @@ inline constexpr std::string_view reduce_body = R"cl(
     local uint ticket;
     const Index number = take_ticket(scratch, &ticket);
     const Index group = number / args->size[SPLITS], split = number % args->size[SPLITS];
+    const Index later = number + AHEAD;
+    fetch_ahead(PASS_OPERANDS, later / args->size[SPLITS], later % args->size[SPLITS]);
 #else
     const Index group = group_along(0), split = SPLIT ? group_along(1) : 0;
 #endif
@@ -184,7 +197,7 @@ inline constexpr std::string_view reduce_body = R"cl(
     const Index blocks = SIMT ? 1 : args->size[BLOCKS];
     for (Index block = 0; block < blocks; ++block) {
       Row rows[ROWS];
-      FOR_ITEMS (r, ROWS) start_row(PASS_OPERANDS, &rows[r], group * blocks + block, r);
+      FOR_ITEMS (r, ROWS) start_row(PASS_OPERANDS, rows, group * blocks + block, r);
       EACH_PASS(REDUCE)
       if (PHASE < PASSES) continue;
       if (PER_ROW)

@@ -35,6 +35,17 @@ inline constexpr std::string_view reducers_source = R"cl(
 #define maximum_float maximum_in_one_instruction
 #endif
 
+  // A reducer can ask to be told the largest of a batch of terms before it is given them.
+#define INDIFFERENT(n, a, peak) a
+#define EXPECTS_sum INDIFFERENT
+#define EXPECTS_product INDIFFERENT
+#define EXPECTS_mean INDIFFERENT
+#define EXPECTS_largest INDIFFERENT
+#define EXPECTS_smallest INDIFFERENT
+#define EXPECTS_argmax INDIFFERENT
+#define EXPECTS_argmin INDIFFERENT
+#define EXPECTS_variance INDIFFERENT
+
 #define ONE_FIELD(X, T, r) X(T, r, value)
 #define FIELDS_sum ONE_FIELD
 #define FIELDS_product ONE_FIELD
@@ -107,9 +118,11 @@ inline constexpr std::string_view reducers_source = R"cl(
                           b.top > a.top ? a.sum * scale + b.sum : b.sum * scale + a.sum}; \
     } \
     INLINE Partial##n add##n(Partial##n a, T##N term, IndexN column) { \
-      return merge##n(a, (Partial##n){term, (T##N)1}); \
+      return (Partial##n){a.top, a.sum + exp_##T(term == a.top ? (T##N)0 : term - a.top)}; \
     } \
     INLINE T##N end##n(Partial##n a, Index count) { return result; }
+#define EXPECTS_logsumexp(n, a, peak) merge##n(a, (Partial##n){peak, 0})
+#define EXPECTS_sum_exp EXPECTS_logsumexp
 #define DEFINE_logsumexp(n, T) EXPONENTIALS(n, T, a.top + log_##T(a.sum))
 #define DEFINE_sum_exp(n, T) EXPONENTIALS(n, T, a.sum + (a.top - a.top))
 )cl";
@@ -151,15 +164,18 @@ inline constexpr std::string_view states_source = R"cl(
     return a;
   }
 
+  // Across rows, a lane that is not live is a row that will not be stored, so it may count.
+  INLINE boolN counted(const Position at) {
+    return at.ragged && !ACROSS ? lane_flags(at.live) : splat(at.live != 0);
+  }
+
 #define ADD(n, its_pass, reducer, T, Total, exclusive) \
     if (work->pass == its_pass) next.r##n = add##n(state.r##n, work->term##n, column);
   INLINE State add_terms(const State state, const Work* work, const IndexN column,
                          const Position at) {
     State next = state;
     REDUCTIONS(ADD)
-    if (at.live == ALL_LANES && !SIMT) return next;
-    // Across rows, a lane that is not live is a row that will not be stored.
-    return choose(at.ragged && !ACROSS ? lane_flags(at.live) : splat(at.live != 0), next, state);
+    return at.live == ALL_LANES && !SIMT ? next : choose(counted(at), next, state);
   }
 
 #define MERGE(n, its_pass, reducer, T, Total, exclusive) \

@@ -116,6 +116,8 @@ inline constexpr std::string_view scan_body = R"cl(
     const Index first = max(split - split % BAND - 1, (Index)0);
     const bool is_last = split % BAND == BAND - 1;
 
+    fetch_ahead(PASS_OPERANDS, (number + AHEAD) % args->size[BLOCKS],
+                (number + AHEAD) / args->size[BLOCKS]);
     Tile tile;
     State before;
     const State total =

@@ -8,7 +8,7 @@ namespace clfuse::detail {
 inline constexpr std::string_view rows_head = R"cl(
   // The skeleton loads an input beforehand if it is the same along a row (FIXED) or in all the rows
   // of a work-item (COMMON).
-#define IS_IN(set, name) (slot_##name < 63 && (set >> slot_##name % 63 & 1))
+#define IS_IN(set, name) (slot_##name < 63 && ((set) >> slot_##name % 63 & 1))
 #define LOAD(T, name) \
     (IS_IN(FIXED, name) || IS_IN(COMMON, name) ? work->name : LOAD_DIRECT(T, name))
 #define TERM_AND_TOTAL(n, its_pass, reducer, T, Total, exclusive) \
@@ -153,17 +153,33 @@ inline constexpr std::string_view teams_source = R"cl(
       }
       if (complete) return packed;
 #if PTX
-      asm volatile("nanosleep.u32 %0;" : : "r"(NAP));  // Asking too often holds up the answer.
+      asm volatile("nanosleep.u32 100;");  // Asking too often holds up the answer.
 #endif
     }
   }
 
   // Tickets are taken by running groups, so those with earlier ones are sure to be under way.
   INLINE Index take_ticket(global Box* boxes, local uint* ticket) {
-    if (NO_TICKET) return get_group_id(0);
     if (get_local_id(0) == 0) *ticket = atomic_inc((global uint*)boxes);
     barrier(CLK_LOCAL_MEM_FENCE);
     return *ticket;
+  }
+
+  // Brings the inputs of the group AHEAD tickets later into the cache, so that memory stays busy
+  // while groups wait. A prefetch never faults.
+#define FETCH(T, name) \
+    if (at.live && access_of(slot_##name) != BROADCAST) \
+      asm volatile("prefetch.global.L2 [%0];" \
+                   : \
+                   : "l"(name + offset_of(&args->layout[slot_##name], &at)));
+  INLINE void fetch_ahead(OPERANDS, const Index block, const Index split) {
+#if AHEAD
+    UNROLLED for (int k = 0; k < ITEMS; ++k) {
+      const Index column = split * args->size[SPAN] + k * THREADS + member();
+      const Position at = locate(args, block * TEAMS + team(), column, column < args->size[COLUMNS]);
+      INPUTS(FETCH)
+    }
+#endif
   }
 #else
   typedef Packed Box;
