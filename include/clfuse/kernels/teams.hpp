@@ -128,6 +128,8 @@ struct Rows {
     launch.define("OUTER", outer_axes);
     launch.define("RAGGED", vectors.shifted_to != none || launch.axes.back().extent % width != 0);
     launch.define("THREADS", threads);
+    launch.define("SUBGROUP",
+                  threads > 1 && group >= device.subgroup_size ? device.subgroup_size : 0);
     launch.define("WORDS", words(problem));
     launch.define("SPLIT", splits > 1);
     launch.define("ROWS", each);
@@ -194,6 +196,7 @@ inline constexpr std::string_view general_rows = R"cl(
 #define OUTER 1
 #define RAGGED 1
 #define THREADS 64
+#define SUBGROUP 0
 #define WORDS 64
 #define SPLIT 0
 #define PHASE PASSES

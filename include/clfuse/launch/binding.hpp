@@ -142,10 +142,11 @@ class Binder {
     if (problem.elements(false) == 1) problem.axes.add({1, false, no_strides});
     if (row_axes_ != 0 && problem.elements(true) == 1) problem.axes.add({1, true, no_strides});
 
-    // A sort keeps up to eight entries for each element.
-    problem.wide |= (step_.code.pattern == Pattern::sort ? 8 : 1) * problem.elements(false) *
-                        std::max<std::int64_t>(problem.elements(true), 1) >
-                    narrow_limit;
+    // Skeletons count rows and columns apart, but a sort keeps up to eight entries for each
+    // element.
+    const std::int64_t rows = problem.elements(false), columns = problem.elements(true);
+    problem.wide |= (step_.code.pattern == Pattern::sort ? 8 * rows * columns
+                                                         : std::max(rows, columns)) > narrow_limit;
     for (const Argument& argument : step_.code.arguments.of(program_.arguments)) {
       if (argument.kind != ArgumentKind::limit) continue;
       problem.wide |= graph_.input_shape(argument.node).elements() > narrow_limit;

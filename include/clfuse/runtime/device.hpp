@@ -18,6 +18,8 @@ struct DeviceTraits {
   bool has_double = false;
   bool portable = false;  ///< Paths that only some vendors promise are off.
   int ptx_target = 0;     ///< As in sm_90, under NVIDIA's driver. 0 elsewhere, and if `portable`.
+  int subgroup_size =
+      0;  ///< That a kernel can ask for and shuffle within. 0 if none, or `portable`.
   int compute_units = 0;
   int max_group_size = 0;
   int native_float_width = 0;
@@ -55,6 +57,21 @@ inline bool has_type(cl_device_id device, cl_device_type type) {
   return (device_info<cl_device_type>(device, CL_DEVICE_TYPE) & type) != 0;
 }
 
+/// Only Intel's extensions let OpenCL C 1.2 fix the size of a subgroup and shuffle within it.
+[[gnu::cold]] inline int shuffling_subgroup_size(cl_device_id device) {
+  constexpr cl_device_info subgroup_sizes = 0x4108;
+  const std::string extensions = device_text(device, CL_DEVICE_EXTENSIONS) + ' ';
+  for (const char* needed : {"cl_intel_subgroups ", "cl_intel_required_subgroup_size "}) {
+    if (extensions.find(needed) == std::string::npos) return 0;
+  }
+  std::size_t sizes[16] = {};
+  clGetDeviceInfo(device, subgroup_sizes, sizeof sizes, sizes, nullptr);
+  for (const std::size_t size : sizes) {
+    if (size == 16) return 16;
+  }
+  return 0;
+}
+
 [[gnu::cold]] inline DeviceTraits device_traits(cl_device_id device,
                                                 const ContextOptions& options) {
   const auto count = [&](cl_device_info name) {
@@ -78,6 +95,7 @@ inline bool has_type(cl_device_id device, cl_device_type type) {
     constexpr cl_device_info major = 0x4000, minor = 0x4001;  // cl_nv_device_attribute_query
     traits.ptx_target = 10 * count(major) + count(minor);
   }
+  if (!traits.portable) traits.subgroup_size = shuffling_subgroup_size(device);
   traits.compute_units = count(CL_DEVICE_MAX_COMPUTE_UNITS);
   traits.max_group_size = static_cast<int>(size(CL_DEVICE_MAX_WORK_GROUP_SIZE));
   traits.native_float_width = count(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);

@@ -16,16 +16,14 @@ class Download {
  public:
   /// Enqueues the read and returns at once. Later writes to `source` do not show in it.
   [[gnu::noinline]] Download(Storage& source, std::size_t offset, std::size_t bytes)
-      : snapshot_(new Storage(source.context(), bytes, Memory::pinned)) {
-    const std::size_t size = bytes == 0 ? 1 : bytes;  // OpenCL has no empty read, nor empty buffer.
-    Queue& queue = source.context().runtime().queue();
-    Block& pinned = snapshot_->block();
-    queue.submit({{&source.block(), false}, {&pinned, true}}, "clEnqueueReadBuffer",
-                 [&](cl_command_queue handle) {
-                   return clEnqueueReadBuffer(handle, source.buffer(), CL_FALSE, offset, size,
-                                              pinned.host, 0, nullptr, arrived_.out());
-                 });
-    queue.flush();
+      : snapshot_(new Storage(source.context(), bytes + sizeof(cl_int), Memory::pinned)),
+        bytes_(bytes) {
+    Runtime& runtime = source.context().runtime();
+    // Asking for the flag only when the read has ended would wait for all the work behind it.
+    has_flag_ = runtime.expects_faults();
+    if (has_flag_) read(runtime.fault_flag(), 0, sizeof(cl_int), bytes);
+    if (bytes > 0) read(source, offset, bytes, 0);
+    runtime.queue().flush();
   }
 
   /// Whether the read has ended, well or badly.
@@ -40,7 +38,9 @@ class Download {
   /// @throws Error, once, if a kernel met a bad index.
   [[gnu::noinline]] void wait() const {
     wait_for(arrived());
-    snapshot_->context().runtime().check_faults();
+    cl_int fault = 0;
+    if (has_flag_) std::memcpy(&fault, host() + bytes_, sizeof fault);
+    if (fault != 0) snapshot_->context().runtime().check_faults();
   }
 
   /// Waits, and copies out all the bytes.

@@ -66,6 +66,13 @@ inline constexpr std::string_view teams_source = R"cl(
     asm volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(distance));
     return word;
   }
+#elif SUBGROUP
+#pragma OPENCL EXTENSION cl_intel_subgroups : enable
+#define WARP SUBGROUP
+#define shuffle_xor intel_sub_group_shuffle_xor
+#undef KERNEL
+#define KERNEL \
+    kernel __attribute__((reqd_work_group_size(GROUP, 1, 1), intel_reqd_sub_group_size(WARP))) void
 #else
 #define WARP 1
 #define shuffle_xor(word, distance) (word)
