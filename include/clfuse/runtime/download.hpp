@@ -46,7 +46,7 @@ class Download {
   /// Waits, and copies out all the bytes.
   void copy_to(void* data) const {
     wait();
-    if (snapshot_->bytes() > 0) std::memcpy(data, snapshot_->block().host, snapshot_->bytes());
+    if (bytes_ > 0) std::memcpy(data, host(), bytes_);
   }
 
  private:
@@ -55,7 +55,22 @@ class Download {
     return arrived_;
   }
 
-  std::shared_ptr<Storage> snapshot_;
+  std::byte* host() const { return static_cast<std::byte*>(snapshot_->block().host); }
+
+  /// Reads into the snapshot at `place`. The queue is in order, so the last event covers all.
+  void read(Storage& source, std::size_t offset, std::size_t bytes, std::size_t place) {
+    arrived_ = {};
+    source.context().runtime().queue().submit(
+        {{&source.block(), false}, {&snapshot_->block(), true}}, "clEnqueueReadBuffer",
+        [&](cl_command_queue queue) {
+          return clEnqueueReadBuffer(queue, source.buffer(), CL_FALSE, offset, bytes,
+                                     host() + place, 0, nullptr, arrived_.out());
+        });
+  }
+
+  std::shared_ptr<Storage> snapshot_;  // The bytes, and then the fault flag.
+  std::size_t bytes_;
+  bool has_flag_ = false;
   OwnedEvent arrived_;
 };
 

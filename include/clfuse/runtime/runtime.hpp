@@ -110,6 +110,7 @@ class Runtime {
 
   /// To be called after enqueuing a kernel that may set the flag.
   void expect_faults() { faults_expected_ = true; }
+  bool expects_faults() const { return faults_expected_; }
 
   /// To be called after each wait. Throws once for all the bad indices since the last call.
   void check_faults() {
