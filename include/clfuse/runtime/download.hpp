@@ -21,8 +21,8 @@ class Download {
     Runtime& runtime = source.context().runtime();
     // Asking for the flag only when the read has ended would wait for all the work behind it.
     has_flag_ = runtime.expects_faults();
+    read(source, offset, bytes > 0 ? bytes : 1, 0);  // OpenCL has no empty reads.
     if (has_flag_) read(runtime.fault_flag(), 0, sizeof(cl_int), bytes);
-    if (bytes > 0) read(source, offset, bytes, 0);
     runtime.queue().flush();
   }
 
