@@ -111,7 +111,8 @@ inline constexpr std::string_view teams_source = R"cl(
     local uint* mine = exchange->words + (exchange->turn ^= 1) * WORDS * GROUP + get_local_id(0);
     Packed packed = pack(pass, state);
     FOR_WORDS mine[word * GROUP] = packed.word[word];
-    barrier(CLK_LOCAL_MEM_FENCE);
+    // Global too: in s += sum(x * s), one member goes on to write what all have read.
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     State earlier = begin();
     UNROLLED for (int peer = 0; peer < RADIX; ++peer) {
       if (peer >= peers) continue;

@@ -7,6 +7,9 @@ namespace clfuse::detail {
 
 /// Needs WIDTH (1, 2, 4, 8 or 16) and WIDE (64-bit indices).
 inline constexpr std::string_view vectors_source = R"cl(
+// Conditions mix values with a variant's constants, and not every compiler heeds -w.
+#pragma clang diagnostic ignored "-Wconstant-logical-operand"
+
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("unroll")
 #define PASTE(a, b) a##b
@@ -63,7 +66,8 @@ inline constexpr std::string_view vectors_source = R"cl(
 #define as_uintN(x) as(uint, x)
 #define convert_floatN(x) convert(float, x)
 
-  INLINE boolN splat(const bool flag) { return (intN)flag != 0; }
+  // Oclgrind 21.10 gives 1 in each lane for `(intN)flag != 0`.
+  INLINE boolN splat(const bool flag) { return (intN)(WIDTH == 1 ? flag : -flag); }
 
   INLINE bool every(const boolN flags) {
     int all_set = -1;
