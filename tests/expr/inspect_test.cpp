@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "runtime/fixtures.hpp"
+#include "support/program.hpp"
 #include "support/twin.hpp"
 
 namespace {
@@ -56,12 +57,7 @@ static_assert(has_arguments<Layer>(&cf::Argument::kind,
                                     Kind::scalar, Kind::scalar, Kind::limit}));
 
 TEST_CASE("kernel_source is a complete program") {
-  const std::string source(cf::kernel_source<Layer>);
-  const cl::Program program(context().opencl_context(), source);
-  const cl_int status = program.build("-cl-std=CL1.2");
-  INFO(program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(context().opencl_device()));
-  REQUIRE(status == CL_SUCCESS);
-  CHECK(program.getInfo<CL_PROGRAM_KERNEL_NAMES>() == "run");
+  CHECK(build(cf::kernel_source<Layer>).getInfo<CL_PROGRAM_KERNEL_NAMES>() == "run");
 }
 
 TEST_CASE("A kernel reads as its stored copy does, and computes what it says") {

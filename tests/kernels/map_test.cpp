@@ -40,10 +40,6 @@ Twin<T, 1> holding(const Block& block, Random& random) {
   return Twin<T, 1>(random.integers({block.end()}));
 }
 
-std::int64_t odd(Random& random, std::int64_t low, std::int64_t high) {
-  return random.integer(low, high) | 1;
-}
-
 TEST_CASE("Aligned runs of any length", "[kernels][oclgrind]") {
   Random random(1);
   for (const std::int64_t length : {2, 3, 15, 16, 17, 255, 1023, 1024, 1025, 17'001}) {
@@ -59,7 +55,7 @@ TEMPLATE_TEST_CASE("Unaligned, reversed, strided and broadcast runs", "[kernels]
   for (int round = 0; round < 2 * rounds; ++round) {
     const std::int64_t length = random.integer(64, 1200);
     const Block from{2 * round + 2, 1, 3 * length};
-    const Block to{odd(random, 1, 31), 1, length};
+    const Block to{random.odd(1, 31), 1, length};
     const auto value = [&](const auto& flat) {
       const auto a = from(flat);
       return slice<1>(a, 0, length) + slice<1>(a, -1, -1 - length, -1) +
@@ -74,9 +70,9 @@ TEMPLATE_TEST_CASE("Ragged rows, with a broadcast row and column", "[kernels][oc
   Random random(3);
   for (int round = 0; round < rounds; ++round) {
     const std::int64_t rows = random.integer(2, 9);
-    const std::int64_t columns = odd(random, 128, 300);
+    const std::int64_t columns = random.odd(128, 300);
     const Block from{2 * random.integer(0, 9), rows, columns, columns + 1};
-    const Block to{odd(random, 1, 31), rows, columns, columns + 2 * random.integer(1, 9)};
+    const Block to{random.odd(1, 31), rows, columns, columns + 2 * random.integer(1, 9)};
     const auto value = [&](const auto& flat) {
       const auto a = from(flat);
       return a + slice<0>(a, -1, rows) + slice<1>(a, -1, columns);
@@ -90,7 +86,7 @@ TEMPLATE_TEST_CASE("Short rows, which vectors run across", "[kernels][oclgrind]"
   Random random(4);
   for (const std::int64_t columns : {2, 3, 5, 7, 13, 31}) {
     const std::int64_t rows = random.integer(2, 400);
-    const Block from{odd(random, 1, 31), rows, columns};
+    const Block from{random.odd(1, 31), rows, columns};
     const Block to{guard_elements, rows, columns};
     const auto value = [&](const auto& flat) {
       const auto a = from(flat);
@@ -114,8 +110,8 @@ TEST_CASE("Short rows of a target with gaps", "[kernels][oclgrind]") {
 TEST_CASE("Reversed and strided targets", "[kernels][oclgrind]") {
   Random random(6);
   for (const std::int64_t step : {-1, -1, 2, -3}) {
-    const Block from{0, random.integer(2, 9), odd(random, 128, 300)};
-    const Block to{odd(random, 1, 31), from.rows, 3 * from.columns};
+    const Block from{0, random.integer(2, 9), random.odd(128, 300)};
+    const Block to{random.odd(1, 31), from.rows, 3 * from.columns};
     const auto view = [&](auto& flat) {
       const std::int64_t first = step > 0 ? 1 : to.columns - 1;
       return slice<1>(slice<1>(to(flat), first, step * to.columns * 2, step), 0, from.columns);
@@ -146,8 +142,8 @@ TEMPLATE_TEST_CASE("Tiles with aligned edges", "[kernels][oclgrind]", std::uint8
 TEMPLATE_TEST_CASE("Tiles with ragged edges", "[kernels][oclgrind]", cf::half, float) {
   Random random(8);
   for (int round = 0; round < rounds / 2; ++round) {
-    const Block to{odd(random, 1, 31), odd(random, 65, 140), odd(random, 65, 140), 143};
-    check_tiles<TestType>(to, odd(random, 1, 31), random);
+    const Block to{random.odd(1, 31), random.odd(65, 140), random.odd(65, 140), 143};
+    check_tiles<TestType>(to, random.odd(1, 31), random);
   }
 }
 
@@ -163,9 +159,9 @@ TEMPLATE_TEST_CASE("Pads and joins that start inside a vector", "[kernels][oclgr
                    float) {
   Random random(9);
   for (int round = 0; round < rounds; ++round) {
-    const Block from{0, random.integer(2, 5), odd(random, 64, 150)};
-    const std::int64_t before = odd(random, 1, 40);
-    const Block to{odd(random, 1, 31), from.rows + 3, before + 2 * from.columns + 4};
+    const Block from{0, random.integer(2, 5), random.odd(64, 150)};
+    const std::int64_t before = random.odd(1, 40);
+    const Block to{random.odd(1, 31), from.rows + 3, before + 2 * from.columns + 4};
     const auto value = [&](const auto& flat) {
       const auto a = from(flat);
       return pad<0>(pad<1>(concat<1>(a, flip<1>(a)), before, 4, 100), 1, 2, 200);

@@ -87,6 +87,8 @@ class Random {
     return low + static_cast<std::int64_t>(engine_() % (high - low + 1));
   }
 
+  std::int64_t odd(std::int64_t low, std::int64_t high) { return integer(low, high) | 1; }
+
   /// By default, few enough that sums and differences of two are exact in every signed type.
   HostArray integers(const Dims& shape, std::int64_t low = 0, std::int64_t high = 63) {
     return tabulate(shape, [&](const Dims&) { return static_cast<double>(integer(low, high)); });

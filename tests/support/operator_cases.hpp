@@ -16,6 +16,7 @@
 #include "support/catch.hpp"
 #include "support/context.hpp"
 #include "support/numbers.hpp"
+#include "support/schedules.hpp"
 
 namespace test {
 
@@ -73,32 +74,16 @@ std::vector<Row> sample_rows() {
   return rows;
 }
 
-struct TargetAndValue {
-  clfuse::detail::Input target, value;
-};
-
 /// Runs a statement without temporaries at a vector width that only the tuner might choose.
 inline void run_at_width(int width, const clfuse::detail::Recipe& recipe,
                          std::initializer_list<TargetAndValue> stores) {
   using namespace clfuse::detail;
-  std::vector<const Operand*> operands;
-  for (const auto& [target, value] : stores) {
-    operands.push_back(target.operands);
-    for (int at = 0; at < value.count; ++at) operands.push_back(&value.operands[at]);
-  }
-  const clfuse::Context& owner = context();
-  const BoundPlan plan(recipe, operands, owner.device());
+  const std::vector<const Operand*> operands = operands_of(stores);
+  const clfuse::DeviceTraits& device = context().device();
+  const BoundPlan plan(recipe, operands, device);
   for (const BoundStep& step : plan.steps()) {
-    const List<Launch> launches =
-        configure_map(step.problem, {.width = width, .unroll = 1, .group = 1}, owner.device());
-    Dispatch dispatch(plan, step, launches[0], owner.runtime());
-    dispatch.set_scalars(operands);
-    for (int at = 0; at < dispatch.sources.size(); ++at) {
-      const int operand = plan.graph().nodes[dispatch.sources[at]].operand;
-      dispatch.buffers[at].storage = operands[operand]->storage.get();
-    }
-    owner.runtime().queue().launch(*dispatch.kernel, dispatch.buffers, dispatch.constants,
-                                   dispatch.grid);
+    run_launches(plan, step,
+                 configure_map(step.problem, {.width = width, .unroll = 1, .group = 1}, device));
   }
 }
 
