@@ -7,7 +7,7 @@ namespace clfuse::detail {
 
 /// Needs WIDTH (1, 2, 4, 8 or 16) and WIDE (64-bit indices).
 inline constexpr std::string_view vectors_source = R"cl(
-// Conditions mix values with a variant's constants, and not every compiler heeds -w.
+  // Conditions mix values with a variant's constants, and not every compiler heeds -w.
 #pragma clang diagnostic ignored "-Wconstant-logical-operand"
 
 #define INLINE static inline __attribute__((always_inline))
