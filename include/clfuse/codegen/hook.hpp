@@ -25,7 +25,7 @@ class HookWriter {
       if (!has_passes || is_constant(values_[at])) write_value(at, "  ");
     }
     for (int pass = 0; has_passes && pass <= step_.passes; ++pass) {
-      text_ << "  if (work->pass == " << pass << ") {\n";
+      text_ << "  if (RUNS_PASS(" << pass << ")) {\n";
       for (int at = 0; at < count; ++at) {
         const Value& value = values_[at];
         if (value.pass != pass) continue;

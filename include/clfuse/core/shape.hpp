@@ -48,7 +48,12 @@ class Shape {
   constexpr const std::int64_t* data() const { return extents_; }
   constexpr const std::int64_t* begin() const { return extents_; }
   constexpr const std::int64_t* end() const { return extents_ + rank_; }
-  constexpr std::int64_t operator[](Integer axis) const { return extents_[axis.value]; }
+  /// A negative axis counts from the end.
+  constexpr std::int64_t operator[](Integer axis) const {
+    if (axis < -rank_ || axis >= rank_)
+      detail::fail({"shape: no axis ", axis.value, " in ", *this});
+    return extents_[axis < 0 ? axis + rank_ : axis.value];
+  }
 
   /// The extent `axis` places before the last. As in broadcasting, missing axes have extent 1.
   constexpr std::int64_t from_end(int axis) const {

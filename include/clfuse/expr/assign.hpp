@@ -1,4 +1,4 @@
-// Statements: assignment and compound assignment.
+// Assignment: the statement that runs an expression.
 #pragma once
 
 #include <type_traits>

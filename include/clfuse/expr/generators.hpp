@@ -84,9 +84,9 @@ auto linspace(const Context& context, double first, double last, Integer count) 
   const double step = count > 1 ? (last - first) / static_cast<double>(count - 1) : 0;
   return let(detail::counter<Type::int64>("linspace", context, count.value), [&](const auto& i) {
     const auto from = [&](double end, const auto& steps) {
-      return detail::make_scalar<type>("linspace", context, detail::Number(step)) * steps + end;
+      return cast<detail::HostType<detail::computed_as(type)>>(steps) * step + end;
     };
-    return where(i < (count + 1) / 2, from(first, i), from(last, i - (count - 1)));
+    return cast<T>(where(i < (count + 1) / 2, from(first, i), from(last, i - (count - 1))));
   });
 }
 

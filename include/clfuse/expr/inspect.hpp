@@ -100,7 +100,7 @@ std::string explain_all(const E&... e) {
 template <Evaluable E>
 inline constexpr int kernel_count = detail::recipe_of<E>.program.kernels.size();
 
-/// The complete OpenCL C program of a step, in the variant that assumes nothing of its operands.
+/// The complete OpenCL C program of a step, in a general variant: any strides, and 32-bit indices.
 template <Evaluable E, int index = 0>
 inline constexpr std::string_view kernel_source = detail::joined_source<E, index>.view();
 

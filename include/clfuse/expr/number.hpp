@@ -13,8 +13,7 @@ namespace clfuse {
 
 /// A plain number: any element type, or long double.
 template <class T>
-concept Scalar = Element<std::remove_cvref_t<T>> || std::same_as < std::remove_cvref_t<T>,
-long double > ;
+concept Scalar = Element<std::remove_cvref_t<T>> || std::floating_point<std::remove_cvref_t<T>>;
 
 namespace detail {
 

@@ -122,7 +122,7 @@ struct Extents : Shape {
 /// A value: a copy is deep, and a move hands over the storage. Work on it is asynchronous.
 template <class T, int Rank>
 class Tensor : public detail::TensorBase {
-  static_assert(detail::check_tensor_type < Element<T>, Rank >= 0 && Rank <= max_rank > ());
+  static_assert(detail::check_tensor_type<Element<T>, (Rank >= 0 && Rank <= max_rank)>());
   static constexpr Type type = detail::type_of<T>;
 
  public:

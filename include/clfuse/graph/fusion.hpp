@@ -53,6 +53,8 @@ class Fusion {
   // What arguments take at rank 2 with 32-bit indices. A launch that needs more lowers the limit.
   static constexpr int fixed_bytes = 64, buffer_bytes = 20, scalar_bytes = 8;
 
+  static constexpr int most_passes = 32;
+
   struct Visit {
     Frame frame{};
     int value = none;
@@ -139,7 +141,7 @@ class Fusion {
     step_.assumptions.add({at, frame, false});
     const int term = visit(node.input[0], frame);
     const int pass = step_.values[term].pass;
-    if (node.kind == Kind::scan && pass > 0) cut(node.input[0], Cut::other_rows);
+    if (pass >= (node.kind == Kind::scan ? 1 : most_passes)) cut(node.input[0], Cut::other_rows);
     step_.passes = pass < step_.passes ? step_.passes : pass + 1;
     return add({Role::total, at, frame, node.type, {term, none, none, none}});
   }

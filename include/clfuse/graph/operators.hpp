@@ -30,7 +30,7 @@ struct Operator {
   const char* on_floating = "";
   const char* on_integer = on_floating;
   const char* on_bool = "";
-  /// Of a user's operator, as in "(a, b)". Its text is then scalar code in those names.
+  /// Of a user's operator, as in "a,b". Its text is then scalar code in those names.
   const char* parameters = "";
 };
 
@@ -163,6 +163,7 @@ inline constexpr Operator all{"all", logical, "", "", "smallest"};
 inline constexpr Operator argmax{"argmax", position, "argmax", "argmax", "argmax"};
 inline constexpr Operator argmin{"argmin", position, "argmin", "argmin", "argmin"};
 inline constexpr Operator logsumexp{"logsumexp", floating, "logsumexp"};
+/// Not a reducer: it has a skeleton of its own.
 inline constexpr Operator topk{"topk", position, "sorted", "sorted", "sorted"};
 /// max, but -infinity over an empty axis.
 inline constexpr Operator top{"softmax", floating, "largest"};

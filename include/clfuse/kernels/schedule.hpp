@@ -46,7 +46,7 @@ struct Family {
   Knobs (*guess)(Problem&, const DeviceTraits&);
   /// Returns nothing if the knobs do not suit the problem or the device.
   List<Launch> (*configure)(const Problem&, const Knobs&, const DeviceTraits&);
-  /// For `kernel_source`: a skeleton, and its own #defines in a variant that suits any operands.
+  /// For `kernel_source`: a skeleton, and its own #defines in a variant that suits any strides.
   const Skeleton* general_skeleton;
   std::string_view general_variant;
 };

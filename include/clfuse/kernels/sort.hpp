@@ -50,7 +50,7 @@ inline constexpr std::string_view sort_body = R"cl(
       return;
     }
     const Position at = locate(args, row, place);
-    Work result = {.pass = 1};
+    Work result = {.passes = 1 << 1};
     Work* work = &result;
     *column_in(work) = entry.column;
     evaluate(PASS_OPERANDS, at, work);
@@ -82,7 +82,7 @@ inline constexpr std::string_view sort_body = R"cl(
     FOR_CELLS(i, CELLS) {
       const Index row = (first_tile + i / TILE) / tiles,
                   column = (first_tile + i / TILE) % tiles * TILE + i % TILE;
-      Work work = {.pass = 0};
+      Work work = {.passes = 1 << 0};
       const bool exists = row < args->size[ROW_COUNT] && column < args->size[COLUMNS];
       if (exists) evaluate(PASS_OPERANDS, locate(args, row, column), &work);
       cells[i] = exists ? (Entry){*key_in(&work), column} : filler();

@@ -1,8 +1,8 @@
 // One launch, ready to enqueue but for its buffers and scalars.
 #pragma once
 
-#include <bit>
 #include <cstdint>
+#include <cstring>
 
 #include "clfuse/launch/bound_plan.hpp"
 

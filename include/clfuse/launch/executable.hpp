@@ -10,35 +10,11 @@ class Executable {
   Executable() = default;
 
   /// Plans, tunes if asked, and builds. Enqueues nothing that touches the operands.
-  [[gnu::cold]] Executable(const Recipe& recipe, Operands operands, const Context& context)
-      : storages_(operands.size()) {
-    const BoundPlan plan(recipe, operands, context.device());
-    const ShapedGraph& graph = plan.graph();
-    first_temporary_ = storages_.size();
-    List<int> place(graph.nodes.size(), none);
-    for (int step = 0; step < plan.steps().size(); ++step) {
-      int scratch = none;
-      for (const Launch& launch : choose_launches(plan, step, context, context.device(), true)) {
-        if (scratch == none && launch.scratch_bytes > 0)
-          scratch = add_temporary(launch.scratch_bytes);
-        Dispatch dispatch(plan, plan.steps()[step], launch, context.runtime());
-        for (int& source : dispatch.sources) {
-          if (source == Dispatch::fault_flag) {
-            fault_flag_ = &context.runtime().fault_flag();
-          } else if (source == Dispatch::scratch) {
-            source = scratch;
-          } else if (graph.is_tensor(source)) {
-            source = graph.nodes[source].operand;
-          } else {
-            if (place[source] == none) {
-              place[source] = add_temporary(graph.shapes[source].elements() *
-                                            traits(graph.nodes[source].type).bytes);
-            }
-            source = place[source];
-          }
-        }
-        dispatches_.add(std::move(dispatch));
-      }
+  [[gnu::cold]] Executable(const Recipe& recipe, Operands operands, const Context& context) {
+    DeviceTraits device = context.device();
+    while (!prepare(BoundPlan(recipe, operands, device), context, device)) {
+      *this = {};
+      device.max_group_size /= 2;
     }
   }
 
@@ -49,6 +25,44 @@ class Executable {
   }
 
  private:
+  /// Returns false if a kernel, once built, turns out to need smaller groups than the device's
+  /// limit.
+  [[gnu::cold]] bool prepare(const BoundPlan& plan, const Context& context,
+                             const DeviceTraits& device) {
+    const ShapedGraph& graph = plan.graph();
+    first_temporary_ = graph.operands.size();
+    storages_ = List<Storage*>(first_temporary_);
+    List<int> place(graph.nodes.size(), none);
+    for (int step = 0; step < plan.steps().size(); ++step) {
+      int scratch = none;
+      for (const Launch& launch : choose_launches(plan, step, context, device, true)) {
+        if (scratch == none && launch.scratch_bytes > 0)
+          scratch = add_temporary(launch.scratch_bytes);
+        Dispatch dispatch(plan, plan.steps()[step], launch, context.runtime());
+        // NVIDIA's compiler always fits a kernel to the group size that it requires.
+        if (launch.group_size > std::max(dispatch.kernel->max_group_size(), 1) &&
+            device.ptx_target == 0)
+          return false;
+        for (int& source : dispatch.sources) {
+          if (source == Dispatch::fault_flag) {
+            fault_flag_ = &context.runtime().fault_flag();
+          } else if (source == Dispatch::scratch) {
+            source = scratch;
+          } else if (graph.is_tensor(source)) {
+            source = graph.nodes[source].operand;
+          } else {
+            const std::int64_t bytes =
+                graph.shapes[source].elements() * traits(graph.nodes[source].type).bytes;
+            if (place[source] == none) place[source] = add_temporary(bytes);
+            source = place[source];
+          }
+        }
+        dispatches_.add(std::move(dispatch));
+      }
+    }
+    return true;
+  }
+
   int add_temporary(std::int64_t bytes) {
     temporary_bytes_.add(bytes);
     return storages_.add(nullptr);

@@ -49,8 +49,8 @@ inline std::string settings(std::string_view variant) {
     }
     for (const Launch& launch : choose_launches(plan, at, context, context.device(), false)) {
       ++launches;
-      lines += join({"  ", launch.skeleton->name, ", ", launch.groups[0] * launch.groups[1],
-                     " groups: ", settings(launch.variant), "\n"});
+      lines += join({"  ", launch.skeleton->name, ", groups ", launch.groups[0] * launch.groups[1],
+                     ": ", settings(launch.variant), "\n"});
     }
   }
   return join({launches, launches == 1 ? " launch" : " launches", " on ", context.device().name,

@@ -28,8 +28,7 @@ struct Operand {
   /// Whether the two are one tensor or one scalar. Scalars that are merely equal stay apart, so
   /// that a new value never needs a new kernel.
   bool is(const Operand& other) const {
-    if (is_scalar)
-      return other.is_scalar && numbers[1] == other.numbers[1] && numbers[0] == other.numbers[0];
+    if (is_scalar) return other.is_scalar && numbers == other.numbers;
     return storage && storage == other.storage;
   }
 };

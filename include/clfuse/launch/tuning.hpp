@@ -176,8 +176,8 @@ class StepTrials : public Trials {
   const Knobs& guess = plan.knobs(at);
   List<Launch> launches = family.configure(step.problem, guess, device);
 
-  // A result serves every problem of the same kernel and variant whose extents are within a factor
-  // of two.
+  // A result serves every problem of the same kernel and variant whose extents round down to the
+  // same powers of two.
   std::string key = join({step.code.declarations.of(plan.program().text),
                           step.code.hook.of(plan.program().text), launches[0].variant});
   for (const Axis& axis : step.problem.axes) key += join({" ", floor_power_of_two(axis.extent)});

@@ -18,8 +18,7 @@ struct DeviceTraits {
   bool has_double = false;
   bool portable = false;  ///< Paths that only some vendors promise are off.
   int ptx_target = 0;     ///< As in sm_90, under NVIDIA's driver. 0 elsewhere, and if `portable`.
-  int subgroup_size =
-      0;  ///< That a kernel can ask for and shuffle within. 0 if none, or `portable`.
+  int subgroup_size = 0;  ///< That a kernel can fix and shuffle within. 0 likewise.
   int compute_units = 0;
   int max_group_size = 0;
   int native_float_width = 0;

@@ -56,18 +56,14 @@ inline constexpr std::string_view reduce_body = R"cl(
           locate(args, row->row, column + k * THREADS, column + k * THREADS < end);
       works[k] = row->totals;
       INPUTS(TAKE_COMMON)
-      if (item >= 0) {
-        resume(PASS_OPERANDS, at, pass, &row->kept[item + k], &works[k]);
-      } else {
-        replay(PASS_OPERANDS, at, pass, &works[k]);
-      }
+      run_pass(PASS_OPERANDS, at, pass, item >= 0 ? &row->kept[item + k] : 0, &works[k]);
     }
     REDUCTIONS(EXPECT)
     UNROLLED for (int k = 0; k < UNROLL; ++k) {
       const Position at = positions[k];
       const Work* work = &works[k];
       if (pass < PASSES) {
-        row->run = add_terms(row->run, work, places(args, at), at);
+        row->run = add_terms(pass, row->run, work, places(args, at), at);
       } else {
         OUTPUTS(STORE_ELEMENTS)
       }
@@ -148,7 +144,7 @@ inline constexpr std::string_view reduce_body = R"cl(
     const Position at = locate_row(args, row->row, is_first);
     Work results = row->totals;
     const Work* work = &results;
-    replay(PASS_OPERANDS, at, PASSES, &results);
+    run_pass(PASS_OPERANDS, at, PASSES, 0, &results);
     OUTPUTS(STORE_ROWS)
   }
 

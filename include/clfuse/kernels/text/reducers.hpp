@@ -46,6 +46,10 @@ inline constexpr std::string_view reducers_source = R"cl(
 #define EXPECTS_argmin INDIFFERENT
 #define EXPECTS_variance INDIFFERENT
 
+  // NVIDIA's quick one is within an ulp.
+#define RECIPROCAL(T, x) \
+    (PTX && sizeof(T) == 4 ? convert(T, native_recip(convert(float, x))) : 1 / (x))
+
 #define ONE_FIELD(X, T, r) X(T, r, value)
 #define FIELDS_sum ONE_FIELD
 #define FIELDS_product ONE_FIELD
@@ -90,7 +94,7 @@ inline constexpr std::string_view reducers_source = R"cl(
     INLINE Partial##n begin##n(void) { return (Partial##n){(T##N)0, (T##N)0, (T##N)0, (T##N)0}; } \
     INLINE Partial##n join##n(Partial##n a, T##N sum, T##N squares, T##N count) { \
       const T##N gap = a.count * sum - count * a.sum, total = a.count + count; \
-      squares += gap * (gap * (1 / fmax(a.count * count * total, (T##N)1))); \
+      squares += gap * (gap * RECIPROCAL(T, fmax(a.count * count * total, (T##N)1))); \
       return (Partial##n){a.pivot, a.sum + sum, a.squares + squares, total}; \
     } \
     INLINE Partial##n add##n(Partial##n a, T##N term, IndexN column) { \
@@ -170,8 +174,8 @@ inline constexpr std::string_view states_source = R"cl(
   }
 
 #define ADD(n, its_pass, reducer, T, Total, exclusive) \
-    if (work->pass == its_pass) next.r##n = add##n(state.r##n, work->term##n, column);
-  INLINE State add_terms(const State state, const Work* work, const IndexN column,
+    if (pass == its_pass) next.r##n = add##n(state.r##n, work->term##n, column);
+  INLINE State add_terms(const int pass, const State state, const Work* work, const IndexN column,
                          const Position at) {
     State next = state;
     REDUCTIONS(ADD)

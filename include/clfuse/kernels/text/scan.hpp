@@ -29,11 +29,11 @@ inline constexpr std::string_view scan_body = R"cl(
       const Index column = start + (member() / NEAR * ITEMS + k) * NEAR + member() % NEAR;
       tile->at[k] = locate(args, row, column, column < end);
       set_totals(0, begin(), begin(), 1, &works[k]);
-      resume(PASS_OPERANDS, tile->at[k], 0, &tile->kept[k], &works[k]);
+      run_pass(PASS_OPERANDS, tile->at[k], 0, &tile->kept[k], &works[k]);
     }
     State total = begin();
     UNROLLED for (int k = 0; k < ITEMS; ++k) {
-      State upto = add_terms(begin(), &works[k], 0, tile->at[k]);
+      State upto = add_terms(0, begin(), &works[k], 0, tile->at[k]);
       UNROLLED for (int by = 1; by < WIDTH && !ACROSS; by *= 2) {
         upto = choose(convert(int, lane_numbers() >= by), merge(0, rotate_lanes(upto, -by), upto),
                       upto);
@@ -55,7 +55,7 @@ inline constexpr std::string_view scan_body = R"cl(
     Work works[ITEMS];
     UNROLLED for (int k = 0; k < ITEMS; ++k) {
       set_totals(0, merge(0, prefix, tile->upto[k]), merge(0, prefix, tile->before[k]), 1, &works[k]);
-      resume(PASS_OPERANDS, tile->at[k], 1, &tile->kept[k], &works[k]);
+      run_pass(PASS_OPERANDS, tile->at[k], 1, &tile->kept[k], &works[k]);
     }
     UNROLLED for (int k = 0; k < ITEMS; ++k) {
       const Position at = tile->at[k];

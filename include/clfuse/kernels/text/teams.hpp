@@ -14,8 +14,9 @@ inline constexpr std::string_view rows_head = R"cl(
 #define TERM_AND_TOTAL(n, its_pass, reducer, T, Total, exclusive) \
     T##N term##n; \
     Total##N total##n;
+#define RUNS_PASS(pass) (work->passes >> pass & 1)
   typedef struct {
-    int pass;
+    ulong passes;  // one bit for each that the hook is to run
     INPUTS(FIELD)
     REDUCTIONS(TERM_AND_TOTAL)
     KEPT(FIELD)
@@ -239,26 +240,17 @@ inline constexpr std::string_view teams_source = R"cl(
 
 #define RECALL(T, name) work->name = kept->name;
 #define KEEP(T, name) kept->name = work->name;
-  // Runs one pass on one vector, with what the passes before it have kept.
-  INLINE void resume(OPERANDS, const Position at, const int pass, Kept* kept, Work* work) {
-    if (pass > 0) {
+  // Runs one pass on one vector, with what the passes before it have kept. If `kept` is null it
+  // runs those again, and the compiler drops what it does not need of them.
+  INLINE void run_pass(OPERANDS, const Position at, const int pass, Kept* kept, Work* work) {
+    if (kept && pass > 0) {
       KEPT(RECALL)
     }
-    work->pass = pass;
+    work->passes = kept ? 1UL << pass : (2UL << pass) - 1;
     evaluate(PASS_OPERANDS, at, work);
-    if (pass < PASSES) {
+    if (kept && pass < PASSES) {
       KEPT(KEEP)
     }
-  }
-
-  // Runs one pass with nothing kept. The compiler drops what it does not need of the earlier ones.
-  INLINE void replay(OPERANDS, const Position at, const int pass, Work* work) {
-#define REPLAY(earlier) \
-    work->pass = earlier; \
-    if (earlier <= pass) evaluate(PASS_OPERANDS, at, work);
-    EACH_PASS(REPLAY)
-    REPLAY(PASSES)
-    work->pass = pass;
   }
 )cl";
 
