@@ -28,6 +28,7 @@ struct Argument {
   detail::Frame frame{};
   int value = detail::none;  ///< In its step.
   int gather = 0;            ///< Of a stride: which of the value's gathers, from the innermost.
+  int pass = 0;              ///< That uses it.
   bool masked = false;       ///< Lies beneath a pad or a gather.
 };
 
@@ -44,7 +45,7 @@ constexpr void lay_out_arguments(const Step& step, List<Argument>& layout) {
     if (value.role == Role::compute) continue;
     const auto add = [&](ArgumentKind kind, Type type, int gather = 0) {
       const bool masked = value.role != Role::store && value.input[0] != none;
-      found.add({kind, type, value.node, value.frame, at, gather, masked});
+      found.add({kind, type, value.node, value.frame, at, gather, value.pass, masked});
     };
     switch (value.role) {
       case Role::load: add(ArgumentKind::input, value.type); break;

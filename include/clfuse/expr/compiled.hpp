@@ -46,6 +46,9 @@ struct Frozen {
     const Sharing guess = guess_sharing(nodes);
     fits = graph.assign(nodes) && sharing.assign(guess);
     for (const Node& node : nodes) patterns |= 1U << static_cast<int>(pattern_of(node));
+    // A thin product runs as a reduction.
+    if (contains(patterns, static_cast<int>(Pattern::contract)))
+      patterns |= 1U << static_cast<int>(Pattern::reduce);
     if (patterns != 1) apply_sharing(nodes, guess);
 
     Choices choices(nodes.size());
@@ -71,30 +74,16 @@ constexpr const auto& freeze() {
   }
 }
 
-/// Specialised beside the operators that need each family.
+/// Specialised beside the operators that need each pattern.
 template <Pattern pattern>
-struct FamilyOf;
-
-template <>
-struct FamilyOf<Pattern::map> {
-  static constexpr const Family& family = elementwise_family;
-};
+inline constexpr Support support_for{&elementwise_family};
 
 template <Pattern pattern, unsigned patterns>
-constexpr const Family* family_if() {
+constexpr Support support_if() {
   if constexpr (contains(patterns, static_cast<int>(pattern))) {
-    return &FamilyOf<pattern>::family;
+    return support_for<pattern>;
   } else {
-    return nullptr;
-  }
-}
-
-template <Pattern pattern, unsigned patterns>
-constexpr decltype(Recipe::improve_reduction) improver_if() {
-  if constexpr (contains(patterns, static_cast<int>(pattern))) {
-    return FamilyOf<pattern>::improve;
-  } else {
-    return nullptr;
+    return {};
   }
 }
 
@@ -106,10 +95,10 @@ struct Compiled {
       frozen.graph,
       frozen.sharing,
       frozen.program(),
-      {family_if<Pattern::map, frozen.patterns>(), family_if<Pattern::reduce, frozen.patterns>(),
-       family_if<Pattern::scan, frozen.patterns>(), family_if<Pattern::sort, frozen.patterns>(),
-       family_if<Pattern::scatter, frozen.patterns>()},
-      improver_if<Pattern::reduce, frozen.patterns>()};
+      {support_if<Pattern::map, frozen.patterns>(), support_if<Pattern::reduce, frozen.patterns>(),
+       support_if<Pattern::scan, frozen.patterns>(), support_if<Pattern::sort, frozen.patterns>(),
+       support_if<Pattern::scatter, frozen.patterns>(),
+       support_if<Pattern::contract, frozen.patterns>()}};
 };
 
 }  // namespace clfuse::detail

@@ -14,14 +14,9 @@ namespace clfuse {
 namespace detail {
 
 template <>
-struct FamilyOf<Pattern::sort> {
-  static constexpr const Family& family = sort_family;
-};
-
+inline constexpr Support support_for<Pattern::sort>{&sort_family};
 template <>
-struct FamilyOf<Pattern::scatter> {
-  static constexpr const Family& family = scatter_family;
-};
+inline constexpr Support support_for<Pattern::scatter>{&scatter_family};
 
 /// A store whose target is a gather.
 template <const Operator& op>

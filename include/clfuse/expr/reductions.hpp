@@ -29,15 +29,9 @@ concept Exclude = std::same_as<T, Exclusive>;
 namespace detail {
 
 template <>
-struct FamilyOf<Pattern::reduce> {
-  static constexpr const Family& family = reduce_family;
-  static constexpr auto improve = improve_reduction;
-};
-
+inline constexpr Support support_for<Pattern::reduce>{&reduce_family, improve_reduction};
 template <>
-struct FamilyOf<Pattern::scan> {
-  static constexpr const Family& family = scan_family;
-};
+inline constexpr Support support_for<Pattern::scan>{&scan_family};
 
 template <const Operator& op, AxisSet along, bool exclusive>
 struct Scan {

@@ -93,6 +93,7 @@ class Fusion {
       case Kind::counter: return access(Role::counter, at, frame);
       case Kind::pad: return visit_pad(at, frame);
       case Kind::gather: return visit_gather(at, frame);
+      case Kind::contract: return visit_product(at, frame);
       case Kind::sort:
       case Kind::reduce:
       case Kind::scan: return visit_collective(at, frame);
@@ -127,16 +128,40 @@ class Fusion {
         {Role::choose, at, frame, node.type, {valid, visit(node.input[0], inner), none, none}});
   }
 
+  /// The node cannot be part of this step.
+  constexpr int refuse(int at, Frame frame) {
+    if (choices_.cut[at] == Cut::no) {
+      cut(at, Cut::other_rows);
+    } else {
+      set_apart();
+    }
+    return add({Role::load, at, frame, graph_[at].type});
+  }
+
+  /// A kernel holds one product. Its factors are passes 0 and 1, and share no value, as the
+  /// skeleton computes them at different positions. The second total is the result.
+  constexpr int visit_product(int at, Frame frame) {
+    const Node& node = graph_[at];
+    if (at != step_.anchor || step_.passes > 0 || !shares_rows(node, frame))
+      return refuse(at, frame);
+    frame.axes.pair_up(node.along, node.along);
+    step_.assumptions.add({at, frame, false});
+    const List<int> around = last_visit_;
+    int total = none;
+    for (int side = 0; side < 2; ++side) {
+      for (int& last : last_visit_) last = none;
+      const int factor = visit(graph_[node.input[0]].input[side], frame);
+      total = step_.values.add(
+          {Role::total, at, frame, node.type, {factor, none, none, none}, ++step_.passes});
+    }
+    last_visit_ = around;
+    return total;
+  }
+
   constexpr int visit_collective(int at, Frame frame) {
     const Node& node = graph_[at];
-    if (!shares_rows(node, frame) || (node.kind == Kind::sort && at != step_.anchor)) {
-      if (choices_.cut[at] == Cut::no) {
-        cut(at, Cut::other_rows);
-      } else {
-        set_apart();
-      }
-      return add({Role::load, at, frame, node.type});
-    }
+    if (!shares_rows(node, frame) || (node.kind == Kind::sort && at != step_.anchor))
+      return refuse(at, frame);
     frame.axes.pair_up(node.along, graph_[step_.anchor].along);
     step_.assumptions.add({at, frame, false});
     const int term = visit(node.input[0], frame);
@@ -150,7 +175,7 @@ class Fusion {
     if (step_.anchor == none || frame.scope != none) return false;
     const Node& anchor = graph_[step_.anchor];
     if (node.kind != anchor.kind || node.rank != anchor.rank) return false;
-    if (node.kind != Kind::reduce) {
+    if (node.kind == Kind::scan || node.kind == Kind::sort) {
       const int axis = frame.axes[node.axis()];
       return axis == anchor.axis() ||
              (axis == AxisMap::dropped && (frame.axes.image() & anchor.along) == 0);

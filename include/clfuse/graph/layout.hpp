@@ -52,6 +52,16 @@ struct Layout {
     return true;
   }
 
+  /// `numbers` are {count, stride, taps, dilation}.
+  bool window(int axis, const Shape& from, const Numbers& numbers) {
+    std::int64_t stride = 0;
+    if (!remove_axis(axis, from, stride)) return false;
+    for (Factor& factor : factors) ++factor.axis;
+    add({axis + 1, 1, numbers[0], stride * numbers[1]});
+    add({0, 1, numbers[2], stride * numbers[3]});
+    return true;
+  }
+
   bool gather(int axis, const Shape& from) {
     gather_strides.add(0);
     return remove_axis(axis, from, gather_strides.back());

@@ -21,12 +21,14 @@ enum class Kind : std::uint8_t {
   broadcast,  ///< (x) {shape}
   reshape,    ///< (x) {shape}
   slice,      ///< (x) {start, count, step} along one axis.
+  window,     ///< (x) {count, stride, taps, dilation} along one axis. The taps are a new last axis.
   sort,     ///< (x) {count}: positions along one axis, of the largest first. Only `count` are set.
   pad,      ///< (x, other) {start, count, 1}: a slice that gives `other`, or 0, outside x.
   relabel,  ///< (x): moves, drops or adds axes.
   gather,   ///< (x, indices) along one axis; the other axes broadcast.
   elementwise,  ///< (operands...)
   reduce,       ///< (x) along a set of axes, which keep extent 1.
+  contract,     ///< (a * b): a sum whose two factors are computed apart, as in a matrix product.
   scan,         ///< (x) along one axis.
   store,        ///< (views of a target, value). If the outermost is a gather `along`, it scatters.
 };
@@ -35,7 +37,7 @@ constexpr bool takes_operand(Kind kind) { return kind <= Kind::pad; }
 
 /// Whether a node needs a pass over whole rows, and so shapes the kernel that holds it.
 constexpr bool is_collective(Kind kind) {
-  return kind == Kind::reduce || kind == Kind::scan || kind == Kind::sort;
+  return kind == Kind::reduce || kind == Kind::contract || kind == Kind::scan || kind == Kind::sort;
 }
 
 inline constexpr int max_inputs = 4;

@@ -165,6 +165,7 @@ inline constexpr Operator argmin{"argmin", position, "argmin", "argmin", "argmin
 inline constexpr Operator logsumexp{"logsumexp", floating, "logsumexp"};
 /// Not a reducer: it has a skeleton of its own.
 inline constexpr Operator topk{"topk", position, "sorted", "sorted", "sorted"};
+inline constexpr Operator matmul{"matmul", wrapping, "sum"};
 /// max, but -infinity over an empty axis.
 inline constexpr Operator top{"softmax", floating, "largest"};
 /// sum(exp(x - max(x))) in one pass over x.

@@ -37,6 +37,9 @@ inline Shape relabelled(const Shape& shape, AxisMap map, int rank) {
   return result;
 }
 
+/// Makes room for the taps of a window.
+inline constexpr AxisMap past_taps{0xf765'4321};
+
 inline Shape with_extent(Shape shape, AxisSet axes, std::int64_t extent) {
   for (int axis = 0; axis < shape.rank(); ++axis) {
     if (contains(axes, axis)) shape.set_from_end(axis, extent);
@@ -79,6 +82,13 @@ inline Shape with_extent(Shape shape, AxisSet axes, std::int64_t extent) {
       }
       return result;
     }
+    case Kind::window: {
+      Shape result =
+          relabelled(with_extent(*inputs[0], node.along, numbers[0]), past_taps, node.rank);
+      result.set_from_end(0, numbers[2]);
+      return checked("window", result);
+    }
+    case Kind::contract:
     case Kind::reduce: return reduced_shape(node, *inputs[0]);
     case Kind::sort:
     case Kind::scan: return *inputs[0];

@@ -67,7 +67,7 @@ struct Assumption {
 };
 
 /// Why a node is stored by a kernel of its own.
-enum class Cut : std::uint8_t { no, other_rows, other_shape, tangled, arguments, aliasing };
+enum class Cut : std::uint8_t { no, other_rows, other_shape, tangled, arguments, costly, aliasing };
 
 /// What the planner, or a launch that knows the shapes, has ruled out.
 struct Choices {
@@ -86,13 +86,14 @@ struct Output {
 };
 
 /// Each has a family of skeletons.
-enum class Pattern : std::uint8_t { map, reduce, scan, sort, scatter };
-inline constexpr int pattern_count = 5;
+enum class Pattern : std::uint8_t { map, reduce, scan, sort, scatter, contract };
+inline constexpr int pattern_count = 6;
 
 /// The pattern that a node imposes on the step that it anchors or that it is the store of.
 constexpr Pattern pattern_of(const Node& node) {
   switch (node.kind) {
     case Kind::reduce: return Pattern::reduce;
+    case Kind::contract: return Pattern::contract;
     case Kind::scan: return Pattern::scan;
     case Kind::sort: return Pattern::sort;
     default: return node.kind == Kind::store && node.along != 0 ? Pattern::scatter : Pattern::map;

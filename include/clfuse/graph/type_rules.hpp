@@ -97,7 +97,7 @@ constexpr Node operator_node(Kind kind, const Operator& op, std::initializer_lis
     if (input.rank > node.rank) node.rank = input.rank;
     varying |= input.varying();
   }
-  if (kind == Kind::reduce) varying &= ~along;
+  if (kind == Kind::reduce || kind == Kind::contract) varying &= ~along;
   if (kind == Kind::pad) varying |= along;
   node.single = all_axes(node.rank) & ~varying;
   return node;

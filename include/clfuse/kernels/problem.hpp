@@ -15,6 +15,7 @@ struct Slot {
   std::int64_t elements = 0;  ///< In its storage.
   std::int64_t offset = 0;
   std::int64_t gather_bits = 0;  ///< Its gather strides or-ed together, for their alignment.
+  int pass = 0;                  ///< That first uses it.
   bool masked = false;
   bool empty = false;      ///< It has no elements to read.
   bool per_row = false;    ///< An output with one element for each row of a reduction.
@@ -40,6 +41,7 @@ struct Problem {
   std::int64_t wanted = 0;  ///< Of a sort: how many positions in each row.
   int passes = 0;
   int partial_words = 0;  ///< Of the reductions of one pass, for one row.
+  int term_bytes = 0;     ///< Of the anchor.
   int kept_bytes = 0;
   int operations = 0;
 

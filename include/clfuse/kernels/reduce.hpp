@@ -19,6 +19,7 @@ struct ReduceKnobs {
 /// Counts such as 3 and 6 fit the usual row lengths better than powers of two alone.
 constexpr int rounded_items(std::int64_t items) {
   const int power = ceil_power_of_two(items);
+  if (items == 9) return 9;  // The taps of a 3 x 3 window.
   return power >= 4 && items <= power / 4 * 3 ? power / 4 * 3 : power;
 }
 
@@ -65,7 +66,8 @@ inline int most_chained(const DeviceTraits& device) {
   const bool on_gpu = device.schedules == Schedules::gpu;
   const std::int64_t common = most_rows > 1 ? common_inputs(problem) : 0;
   const int each = common != 0 && problem.axes[0].extent == 3 ? std::min(most_rows, 3) : most_rows;
-  if (threads > group || (on_gpu ? keep * each * width > 64 : keep * each > 4096 || group > 1))
+  if (threads > group || (on_gpu ? keep * each * width > (rereads_rows(problem) ? 64 : 128)
+                                 : keep * each > 4096 || group > 1))
     return {};
   Rows rows(problem, width);
 
@@ -148,6 +150,7 @@ inline ReduceKnobs guess_reduce_on_gpu(const Problem& problem, const Rows& rows,
   const int vector_bytes = width * problem.widest_bytes();
   // About 32 registers of kept values.
   int keep = std::clamp(floor_power_of_two(128 / (std::max(problem.kept_bytes, 4) * width)), 1, 16);
+  if (!rereads && rows.across && rows.columns <= 16) keep = ceil_power_of_two(rows.columns);
   // Across rows, the teams of a group read whole cache lines between them.
   const int least_teams =
       rows.across ? std::min(ceil_power_of_two(rows.count), std::max(128 / vector_bytes, 4)) : 1;

@@ -56,14 +56,15 @@ class Binder {
   /// Each output must fill the space, or have one element for each row of a reduction.
   bool check_outputs() {
     const int anchor = step_.code.anchor;
-    const bool reduces = anchor != none && graph_.nodes[anchor].kind == Kind::reduce;
+    const bool contracts = step_.code.pattern == Pattern::contract;
+    const bool reduces = contracts || step_.code.pattern == Pattern::reduce;
     for (const Assumption& output : assumptions()) {
       if (!output.is_output) continue;
       Shape shape = graph_.shapes[output.node];
       const bool mapped = into_space(shape, output.frame);
       per_row_.add(shape != space_);
-      const bool fits =
-          mapped && (shape == space_ || (reduces && shape == with_extent(space_, row_axes_, 1)));
+      const bool fits = mapped && ((shape == space_ && !contracts) ||
+                                   (reduces && shape == with_extent(space_, row_axes_, 1)));
       if (per_row_.size() == 1) {
         step_.has_work = shape.elements() != 0;
         if (!fits) return cut(anchor, Cut::other_shape);
@@ -95,6 +96,7 @@ class Binder {
                 .bytes = argument.kind == ArgumentKind::index ? 0 : traits(argument.type).bytes,
                 .elements = graph_.shapes[argument.node].elements(),
                 .offset = traced.layout.offset,
+                .pass = argument.pass,
                 .masked = argument.masked,
                 .empty = traced.empty,
                 .per_row = argument.kind == ArgumentKind::output && per_row_[outputs++]};
@@ -154,12 +156,15 @@ class Binder {
     for (const Assumption& collective : assumptions()) {
       if (collective.is_output) continue;
       const Node& node = graph_.nodes[collective.node];
-      problem.ordered |= node.kind != Kind::reduce || node.op->rule == Rule::position;
+      problem.ordered |=
+          node.kind == Kind::scan || node.kind == Kind::sort || node.op->rule == Rule::position;
     }
     if (step_.code.pattern == Pattern::sort) problem.wanted = graph_.numbers[step_.code.anchor][0];
     problem.ordered |= step_.code.pattern == Pattern::scatter;
     problem.adds =
         *graph_.nodes[step_.outputs[0]].op == op::add && step_.code.pattern == Pattern::scatter;
+    if (step_.code.anchor != none)
+      problem.term_bytes = traits(term_type(graph_.nodes[step_.code.anchor])).bytes;
     problem.partial_words = step_.code.partial_words;
     problem.passes = step_.code.passes;
     problem.kept_bytes = step_.code.kept_bytes;

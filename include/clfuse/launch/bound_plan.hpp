@@ -64,11 +64,9 @@ class BoundPlan {
     if (!check_aliasing(graph_, program_, steps_, choices_)) return false;
     for (BoundStep& step : steps_) {
       knobs_.add(family(step).guess(step.problem, device));
-      if (step.code.pattern == Pattern::reduce &&
-          recipe_.improve_reduction(graph_, step, knobs_.back(), device)) {
-        choices_ = Choices(graph_.nodes.size());  // Nodes that were cut may be gone.
+      const auto improve = recipe_.support_of(step.code).improve;
+      if (improve != nullptr && improve(graph_, choices_, step, knobs_.back(), device))
         return false;
-      }
       if (argument_bytes(step) <= device.max_argument_bytes) continue;
       if (choices_.argument_bytes < 64) {
         fail({"assign: the kernel's arguments do not fit the device's ", device.max_argument_bytes,

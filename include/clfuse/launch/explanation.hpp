@@ -14,6 +14,7 @@ inline const char* why(Cut reason) {
     case Cut::other_shape: return "its rows have another shape than its user's";
     case Cut::tangled: return "no strides describe a reshape of it";
     case Cut::arguments: return "one kernel cannot take all the arguments";
+    case Cut::costly: return "a product would compute it again for each tile";
     default: return "the target is still to be read elsewhere";
   }
 }

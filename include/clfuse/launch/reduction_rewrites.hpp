@@ -56,8 +56,9 @@ inline void unroll(ShapedGraph& graph, int reduction) {
   }
 }
 
-[[gnu::cold]] inline bool improve_reduction(ShapedGraph& graph, const BoundStep& step,
-                                            const Knobs& knobs, const DeviceTraits& device) {
+[[gnu::cold]] inline bool improve_reduction(ShapedGraph& graph, Choices& choices,
+                                            const BoundStep& step, const Knobs& knobs,
+                                            const DeviceTraits& device) {
   // The squared distances of an N-body sum are cheaper to compute in place than to store.
   constexpr int longest_unrolled = 4;
   const int anchor = step.code.anchor;
@@ -71,10 +72,13 @@ inline void unroll(ShapedGraph& graph, int reduction) {
       folded_operator(node) != nullptr &&
       step.problem.footprint(step.problem.first_output()) > read_bytes) {
     unroll(graph, anchor);
-    return true;
+  } else if (step.code.passes < 2 ||
+             !configure_reduce(step.problem, knobs, device)[0].wants_one_pass ||
+             !rewrite_to_single_pass(graph.nodes)) {
+    return false;
   }
-  return step.code.passes > 1 && configure_reduce(step.problem, knobs, device)[0].wants_one_pass &&
-         rewrite_to_single_pass(graph.nodes);
+  choices = Choices(graph.nodes.size());  // Nodes that were cut may be gone.
+  return true;
 }
 
 }  // namespace clfuse::detail

@@ -38,19 +38,28 @@ using Operands = Span<const Operand*>;
 struct ShapedGraph;
 struct BoundStep;
 
+/// How the steps of one pattern are run.
+struct Support {
+  const Family* family = nullptr;
+  /// If not null, may change the graph or the choices to suit a step's shapes, and says whether it
+  /// did.
+  bool (*improve)(ShapedGraph&, Choices&, const BoundStep&, const Knobs&,
+                  const DeviceTraits&) = nullptr;
+};
+
 /// The constant part of a statement.
 struct Recipe {
   Span<Node> graph;
   Span<int> sharing;  ///< The guess that `program` rests on.
   Program program;
-  /// By pattern. Null unless the graph needs it, so that a program compiles only the schedules it
-  /// uses.
-  const Family* families[pattern_count];
-  /// Null likewise. Returns whether it rewrote the graph.
-  bool (*improve_reduction)(ShapedGraph&, const BoundStep&, const Knobs&, const DeviceTraits&);
+  /// By pattern. Empty unless the graph needs it, so that a program compiles only what it uses.
+  Support supports[pattern_count];
 
+  constexpr const Support& support_of(const KernelCode& kernel) const {
+    return supports[static_cast<int>(kernel.pattern)];
+  }
   constexpr const Family& family_of(const KernelCode& kernel) const {
-    return *families[static_cast<int>(kernel.pattern)];
+    return *support_of(kernel).family;
   }
 };
 

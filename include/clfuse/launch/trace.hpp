@@ -52,9 +52,10 @@ inline Layout initial_layout(const ShapedGraph& graph, const Argument& argument)
       result.failed = shape->elements() != 0 && !layout.reshape(*from, *shape);
       if (result.failed || layout.is_tangled(*shape)) result.culprit = scope.view;
     } else {
-      result.failed = view.kind == Kind::gather
-                          ? !layout.gather(view.axis(), *from)
-                          : !layout.slice(view.axis(), *from, graph.numbers[scope.view]);
+      const Numbers& numbers = graph.numbers[scope.view];
+      result.failed = view.kind == Kind::gather   ? !layout.gather(view.axis(), *from)
+                      : view.kind == Kind::window ? !layout.window(view.axis(), *from, numbers)
+                                                  : !layout.slice(view.axis(), *from, numbers);
       if (result.failed && result.culprit == none) result.culprit = scope.view;
       bounded &= view.kind == Kind::slice;
     }
