@@ -181,6 +181,15 @@ class HookWriter {
     }
   }
 
+  /// Whether a value is known to be one that `type` holds exactly.
+  constexpr bool is_rounded(int at, Type type) const {
+    if (at == none) return true;
+    const Value& value = values_[at];
+    if (value.role == Role::choose)
+      return is_rounded(value.input[1], type) && is_rounded(value.input[2], type);
+    return value.role == Role::load && value.type == type;
+  }
+
   constexpr void write_computation(int at, const Value& value, const Node& node) {
     if (is_users(*node.op)) {
       text_ << "user_" << node.op->name << "_" << at << "(";
@@ -190,7 +199,8 @@ class HookWriter {
       }
       text_ << ")";
     } else if (node.op->rule == Rule::conversion) {
-      const bool rounds = node.type != computed_as(node.type) && !(*node.op == op::retype);
+      const bool rounds = node.type != computed_as(node.type) && !(*node.op == op::retype) &&
+                          !is_rounded(value.input[0], node.type);
       if (rounds) text_ << "from_" << node.type << "(to_" << node.type << "(";
       use(value.input[0], node.type, *node.op == op::saturate_cast);
       if (rounds) text_ << "))";

@@ -179,6 +179,9 @@ inline int width_for_rows(const Problem& problem, const DeviceTraits& device) {
   const Rows rows(problem, 1);
   const Axis& last = rows.launch.axes.back();
   int width = full_width(problem, device);
+  // Finding a tap of a window takes longer than loading 16 bytes of it.
+  if (rows.across && problem.slots[dominant_slot(problem)].masked && last.extent % 8 == 0)
+    width = std::max(width, 8);
   while (width > 1 && last.extent < (rows.across ? 2 : 3) * width && last.extent % width != 0)
     width /= 2;
   for (int slot = 0;

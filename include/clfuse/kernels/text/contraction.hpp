@@ -70,10 +70,11 @@ inline constexpr std::string_view factors_source = R"cl(
     const int axis = lies_along_k(side) ? FIRST_M - 1 : side == A ? FIRST_N - 1 : RANK - 1;
     const Position at = locate(args, tile.batch, side == A ? tile.m + own : 0,
                                side == B ? tile.n + own : 0, k, axis, k < k_end);
-    Work work = {.pass = side == A ? A_PASS : 1 - A_PASS};
+    const int pass = side == A ? A_PASS : 1 - A_PASS;
+    Work work = {.passes = 1 << pass};
     evaluate(PASS_OPERANDS, at, &work);
     return zero_unless(at.ragged ? lane_flags(at.live) : splat(at.live),
-                       work.pass == 0 ? *first_factor(&work) : *second_factor(&work));
+                       pass == 0 ? *first_factor(&work) : *second_factor(&work));
   }
 
   // If k is SPLIT among groups, phase 0 leaves their sums in scratch memory and phase 1 adds them.
@@ -101,7 +102,7 @@ inline constexpr std::string_view factors_source = R"cl(
           sums_out[place_of(args, tile.split, tile.batch, m + i, n)] = sums[i];
         continue;
       }
-      works[i] = (Work){.pass = 2};
+      works[i] = (Work){.passes = 1 << 2};
       *product(&works[i]) = sums[i];
       evaluate(PASS_OPERANDS, locate(args, tile.batch, m + i, n, 0, RANK - 1, true), &works[i]);
     }
@@ -199,11 +200,11 @@ inline constexpr std::string_view tiled_product_body =
       stage_step(stage, fetched);
       barrier(CLK_LOCAL_MEM_FENCE);
       fetch_step(PASS_OPERANDS, tile, k + TILE_K, k_end, fetched);
+      local const RealN *from_a = stage + y, *from_b = stage + TILE_K * PITCH_A + x;
       FOR_ITEMS (step, TILE_K) {
         RealN a[OWN_M / 4], b[OWN_N / 4];
-        UNROLLED for (int i = 0; i < OWN_M / 4; ++i) a[i] = stage[step * PITCH_A + i * DOWN + y];
-        UNROLLED for (int j = 0; j < OWN_N / 4; ++j) b[j] =
-            stage[TILE_K * PITCH_A + step * PITCH_B + j * ACROSS + x];
+        UNROLLED for (int i = 0; i < OWN_M / 4; ++i) a[i] = from_a[step * PITCH_A + i * DOWN];
+        UNROLLED for (int j = 0; j < OWN_N / 4; ++j) b[j] = from_b[step * PITCH_B + j * ACROSS];
         UNROLLED for (int i = 0; i < OWN_M; ++i) {
           UNROLLED for (int j = 0; j < OWN_N / 4; ++j) sums[j][i] +=
               LANE_AT(Real, a[i / 4], i % 4) * b[j];
@@ -218,7 +219,7 @@ inline constexpr std::string_view tiled_product_body =
     }
   }
 #endif
-)cl";
+    )cl";
 
 // One work-item packs TILE_K of both factors into panels that stay in its cache, and runs over them
 // with OWN_M by OWN_N sums in registers.
@@ -291,7 +292,7 @@ inline constexpr std::string_view packed_product_body =
     }
   }
 #endif
-)cl";
+    )cl";
 
 inline constexpr Skeleton tiled_product_skeleton{
     "tiled product", {factors_source, "", ""}, rows_head, tiled_product_body};
