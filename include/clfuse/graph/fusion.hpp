@@ -128,9 +128,23 @@ class Fusion {
         {Role::choose, at, frame, node.type, {valid, visit(node.input[0], inner), none, none}});
   }
 
-  /// The node cannot be part of this step.
+  /// Whether a node is computed from this step's product.
+  constexpr bool needs_product(int at) const {
+    if (step_.pattern != Pattern::contract || at <= step_.anchor) return false;
+    List<bool> needs(at + 1);
+    needs[step_.anchor] = true;
+    for (int user = step_.anchor + 1; user <= at; ++user) {
+      for (int i = 0; i < graph_[user].arity; ++i) needs[user] |= needs[graph_[user].input[i]];
+    }
+    return needs[at];
+  }
+
+  /// The node cannot be part of this step. If it needs the step's product, that must be stored
+  /// anyway, and then the node may fit.
   constexpr int refuse(int at, Frame frame) {
-    if (choices_.cut[at] == Cut::no) {
+    if (needs_product(at)) {
+      cut(step_.anchor, Cut::other_rows);
+    } else if (choices_.cut[at] == Cut::no) {
       cut(at, Cut::other_rows);
     } else {
       set_apart();
