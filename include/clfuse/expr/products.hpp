@@ -17,13 +17,15 @@ void check_factors() {
   static_assert(numeric, "matmul and convolutions do not take bool; use cast<T>(x)");
 }
 
-/// A factor of a product whose operands promote to `type`. Half products round their factors, and
-/// 8-bit ones run in 32 bits.
+/// Two 8-bit operands give 32 bits, even of mixed signs, which would otherwise promote to 16.
+constexpr Type product_type(Type a, Type b) {
+  return traits(a).bytes == 1 && traits(b).bytes == 1 ? Type::int32 : promote(a, b);
+}
+
+/// A factor of a product of `type`. Half products round their factors.
 template <Type type, Expression X>
 auto as_factor(const X& x) {
-  if constexpr (traits(type).bytes == 1) {
-    return cast<std::int32_t>(x);
-  } else if constexpr (computed_as(type) != type) {
+  if constexpr (computed_as(type) != type || sizeof(element_t<X>) == 1) {
     return cast<HostType<type>>(x);
   } else {
     return hold(x);
@@ -33,8 +35,9 @@ auto as_factor(const X& x) {
 /// The sum of a * b over the last `count` axes, which it removes.
 template <int count, Expression A, Expression B>
 auto contract(const A& a, const B& b) {
-  constexpr Type type = promote(tree_t<A>::node.type, tree_t<B>::node.type);
-  check_factors<true, type != Type::boolean>();
+  constexpr Type lhs = tree_t<A>::node.type, rhs = tree_t<B>::node.type;
+  constexpr Type type = product_type(lhs, rhs);
+  check_factors<true, promote(lhs, rhs) != Type::boolean>();
   const auto terms = detail::apply<op::multiply>(as_factor<type>(a), as_factor<type>(b));
   constexpr int axes = rank<decltype(terms)>;
   return relabel<axes - count, without_axes(axes, all_axes(count))>(
