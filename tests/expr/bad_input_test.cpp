@@ -130,4 +130,46 @@ TEST_CASE_METHOD(BadInput, "An allocation that fails is reported") {
           [&] { cf::reshape(x, -1) = cf::slice<0>(tangled, 1, 7); });
 }
 
+TEST_CASE_METHOD(BadInput, "Factors that do not fit are refused") {
+  const cf::Tensor<float, 1> vector(ctx, {4});
+  const cf::Tensor<float, 3> a(ctx, {2, 3, 3}), b(ctx, {4, 3, 3});
+  refuses("matmul", "inner extents differ: lhs [2, 3], rhs [2, 3]", [&] { cf::matmul(x, x); });
+  refuses("matmul", "lhs [2, 3], rhs [4]", [&] { cf::matmul(x, vector); });
+  refuses("matmul", "do not broadcast: lhs [2, 3, 3], rhs [4, 3, 3]", [&] { cf::matmul(a, b); });
+}
+
+TEST_CASE_METHOD(BadInput, "Convolutions that do not fit are refused") {
+  const cf::Tensor<float, 4> image(ctx, {1, 5, 5, 6}), w(ctx, {4, 3, 3, 6});
+  const auto refuses_options = [&](const std::string& values, const cf::ConvOptions& options) {
+    refuses("conv2d", values, [&] { cf::conv2d(image, w, options); });
+  };
+  refuses_options("channels differ: input [1, 5, 5, 6], weights [4, 3, 3, 6]", {.groups = 2});
+  refuses_options("divide the channels: groups 3", {.groups = 3});
+  refuses_options("divide the channels: groups 4", {.groups = 4});
+  refuses_options("groups 0", {.groups = 0});
+  refuses_options("stride 0", {.stride = {1, 0}});
+  refuses_options("dilation 0", {.dilation = {0, 1}});
+  refuses_options("padding 0 and -1, input [1, 5, 5, 6]", {.padding = {0, 0, -1, 0}});
+  refuses_options("spans 7 of 6", {.padding = {0, 1, 0, 0}, .dilation = {1, 3}});
+  refuses("conv_transpose2d", "output padding 2", [&] {
+    cf::conv_transpose2d(image, w, {.stride = {2, 2}, .output_padding = {0, 2}});
+  });
+  refuses("conv_transpose2d", "padding 4 and 3", [&] {
+    cf::conv_transpose2d(image, w, {.padding = {4, 0, 3, 0}});
+  });
+}
+
+TEST_CASE_METHOD(BadInput, "Pooling and resizing that do not fit are refused") {
+  const cf::Tensor<float, 4> image(ctx, {1, 5, 5, 6});
+  refuses("max_pool2d", "spans 6 of 5", [&] { cf::max_pool2d(image, {.window = {6, 1}}); });
+  refuses("max_pool2d", "stride 0", [&] { cf::max_pool2d(image, {.stride = {0, 1}}); });
+  refuses("avg_pool2d", "wholly in the padding", [&] {
+    cf::avg_pool2d(image, {.padding = {0, 0, 0, 2}});
+  });
+  refuses("resize", "input [1, 5, 5, 6], wanted 0", [&] { cf::resize(image, 3, 0); });
+  refuses("resize", "align_corners does not go with half_pixel", [&] {
+    cf::resize(image, 3, 3, {.align_corners = true, .sampling = cf::Sampling::half_pixel});
+  });
+}
+
 }  // namespace

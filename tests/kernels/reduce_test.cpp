@@ -52,22 +52,9 @@ class Trial {
     check([](auto target, const auto& value) { target = value; });
   }
 
-  /// The candidate that lies this far through the tuner's list, from 0 to 1.
   void check_candidate(double fraction) {
-    using namespace cf::detail;
-    check([&]<cf::Expression Target, cf::Expression E>(const Target& target, const E& value) {
-      const cf::DeviceTraits& device = context().device();
-      const auto operands = operands_of({{input_of(target), input_of(value)}});
-      const BoundPlan plan(Compiled<typename Assignment<Target, E>::Store>::recipe, operands,
-                           device);
-      const BoundStep& step = plan.steps()[0];
-      const Family& family = plan.family(step);
-      const auto found = candidates(family, step.problem, plan.knobs(0), device);
-      REQUIRE(found.size() > 1);
-      const auto& knobs = found[1 + static_cast<int>(fraction * (found.size() - 2))];
-      CAPTURE(knobs);
-      run_launches(plan, step,
-                   family.configure(step.problem, {knobs.data(), plan.knobs(0).size()}, device));
+    check([&](const auto& target, const auto& value) {
+      OneStep(target, value).run_candidate(fraction);
     });
   }
 

@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <vector>
 
+#include "support/catch.hpp"
 #include "support/context.hpp"
 
 namespace test {
@@ -42,5 +43,39 @@ inline void run_launches(const clfuse::detail::BoundPlan& plan,
     runtime.queue().launch(*dispatch.kernel, dispatch.buffers, dispatch.constants, dispatch.grid);
   }
 }
+
+/// `target = value`, which must take one step. Both must outlive this.
+class OneStep {
+ public:
+  template <clfuse::Expression Target, clfuse::Expression E>
+  OneStep(const Target& target, const E& value)
+      : operands_(operands_of({{input_of(target), input_of(value)}})),
+        plan_(
+            clfuse::detail::Compiled<typename clfuse::detail::Assignment<Target, E>::Store>::recipe,
+            operands_, context().device()) {}
+
+  const clfuse::detail::Knobs& default_knobs() const { return plan_.knobs(0); }
+
+  void run(const clfuse::detail::Knobs& knobs) const {
+    run_launches(plan_, step(),
+                 plan_.family(step()).configure(step().problem, knobs, context().device()));
+  }
+
+  /// The candidate that lies this far through the tuner's list, from 0 to 1.
+  void run_candidate(double fraction) const {
+    const auto found =
+        candidates(plan_.family(step()), step().problem, default_knobs(), context().device());
+    REQUIRE(found.size() > 1);
+    const auto& knobs = found[1 + static_cast<int>(fraction * (found.size() - 2))];
+    CAPTURE(knobs);
+    run({knobs.data(), default_knobs().size()});
+  }
+
+ private:
+  const clfuse::detail::BoundStep& step() const { return plan_.steps()[0]; }
+
+  std::vector<const clfuse::detail::Operand*> operands_;
+  clfuse::detail::BoundPlan plan_;
+};
 
 }  // namespace test
