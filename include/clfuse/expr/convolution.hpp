@@ -80,12 +80,13 @@ inline Sliding transposed(const Sliding& given, std::int64_t extra, const Shape&
                       given.dilation,
                       given.reach() - 1 - given.before,
                       given.reach() - given.stride - given.after + extra};
-  if (extra < 0 || extra >= std::max(given.stride, given.dilation) || given.extent == 0 ||
-      plain.count() < 1) {
-    fail(
-        {"conv_transpose2d: output padding must be below the stride or the dilation, and padding "
-         "must leave a result: output padding ",
-         extra, ", padding ", given.before, " and ", given.after, ", input ", input});
+  if (extra < 0 || extra >= std::max(given.stride, given.dilation)) {
+    fail({"conv_transpose2d: output padding ", extra, " must be from 0 to below the stride ",
+          given.stride, " or the dilation ", given.dilation, ": input ", input});
+  }
+  if (given.extent == 0 || plain.count() < 1) {
+    fail({"conv_transpose2d: no result is left: padding ", given.before, " and ", given.after,
+          ", input ", input});
   }
   return plain;
 }
