@@ -50,7 +50,13 @@ TEST_CASE("child: start warm", "[.child]") {
   CHECK(ctx.stats().builds == 0);
 }
 
+// Khronos's loader cuts this list short in place when it starts, so a child would inherit one
+// entry.
+const char* const listed_drivers =
+    std::getenv("OCL_ICD_FILENAMES") ? ::strdup(std::getenv("OCL_ICD_FILENAMES")) : nullptr;
+
 TEST_CASE("a second process builds nothing") {
+  const ScopedVariable libraries("OCL_ICD_FILENAMES", listed_drivers);
   const ScratchFolder cache;
   const ScopedVariable folder("CLFUSE_CACHE_DIR", cache.path().c_str());
   kernel_of(cf::Context(), add_source);

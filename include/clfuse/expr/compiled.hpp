@@ -46,9 +46,10 @@ struct Frozen {
     const Sharing guess = guess_sharing(nodes);
     fits = graph.assign(nodes) && sharing.assign(guess);
     for (const Node& node : nodes) patterns |= 1U << static_cast<int>(pattern_of(node));
-    // A thin product runs as a reduction.
-    if (contains(patterns, static_cast<int>(Pattern::contract)))
-      patterns |= 1U << static_cast<int>(Pattern::reduce);
+    // Shapes may turn a product into a reduction, or a reduction into a product.
+    constexpr unsigned sums =
+        1U << static_cast<int>(Pattern::contract) | 1U << static_cast<int>(Pattern::reduce);
+    if ((patterns & sums) != 0) patterns |= sums;
     if (patterns != 1) apply_sharing(nodes, guess);
 
     Choices choices(nodes.size());

@@ -3,13 +3,9 @@
 
 #include "clfuse/expr/math.hpp"
 #include "clfuse/expr/reductions.hpp"
-#include "clfuse/launch/product_rewrites.hpp"
 
 namespace clfuse {
 namespace detail {
-
-template <>
-inline constexpr Support support_for<Pattern::contract>{&contraction_family, improve_product};
 
 template <bool has_axes, bool numeric>
 void check_factors() {

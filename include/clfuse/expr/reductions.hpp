@@ -6,6 +6,7 @@
 #include "clfuse/expr/compiled.hpp"
 #include "clfuse/expr/views.hpp"
 #include "clfuse/kernels/scan.hpp"
+#include "clfuse/launch/product_rewrites.hpp"
 #include "clfuse/launch/reduction_rewrites.hpp"
 
 namespace clfuse {
@@ -30,6 +31,8 @@ namespace detail {
 
 template <>
 inline constexpr Support support_for<Pattern::reduce>{&reduce_family, improve_reduction};
+template <>
+inline constexpr Support support_for<Pattern::contract>{&contraction_family, improve_product};
 template <>
 inline constexpr Support support_for<Pattern::scan>{&scan_family};
 

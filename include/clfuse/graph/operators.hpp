@@ -166,6 +166,10 @@ inline constexpr Operator logsumexp{"logsumexp", floating, "logsumexp"};
 /// Not a reducer: it has a skeleton of its own.
 inline constexpr Operator topk{"topk", position, "sorted", "sorted", "sorted"};
 inline constexpr Operator matmul{"matmul", wrapping, "sum"};
+/// A sum of a * b, (a - b)^2 or |a - b| that is written as such but runs as a product.
+inline constexpr Operator dot{"sum", wrapping, "sum"};
+inline constexpr Operator squared_distance{"sum", wrapping, "squared_distance"};
+inline constexpr Operator absolute_distance{"sum", wrapping, "absolute_distance"};
 /// max, but -infinity over an empty axis.
 inline constexpr Operator top{"softmax", floating, "largest"};
 /// sum(exp(x - max(x))) in one pass over x.

@@ -6,6 +6,10 @@
 CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
+constexpr bool is_square(const Node& node) {
+  return *node.op == op::square || (*node.op == op::multiply && node.input[0] == node.input[1]);
+}
+
 /// The x of `x - inner(x)`, where inner reduces as `outer` does, in the same arithmetic; or none.
 constexpr int centred_by(const Graph& graph, int at, const Operator& inner, const Node& outer) {
   const Node& difference = graph[at];
@@ -26,9 +30,7 @@ constexpr bool rewrite_to_single_pass(Graph& graph) {
   for (Node& node : graph) {
     if (node.kind != Kind::reduce || graph[node.input[0]].kind != Kind::elementwise) continue;
     const Node& term = graph[node.input[0]];
-    const bool squares =
-        *term.op == op::square || (*term.op == op::multiply && term.input[0] == term.input[1]);
-    const bool is_variance = *node.op == op::mean && squares;
+    const bool is_variance = *node.op == op::mean && is_square(term);
     if (!is_variance && !(*node.op == op::sum && *term.op == op::exp)) continue;
     const int x = centred_by(graph, term.input[0], is_variance ? op::mean : op::max, node);
     if (x == none) continue;

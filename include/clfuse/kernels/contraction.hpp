@@ -206,12 +206,14 @@ inline Knobs guess_tiled_product(const Problem& problem, const Factors& factors,
                                  const DeviceTraits& device) {
   struct Tiling {
     int own_m, own_n, down, across;
-    double cost;  ///< Of each multiplication, next to the largest tile's.
+    double cost;  ///< Of each multiplication, next to the best tile's, as measured on an H100.
   };
-  constexpr Tiling tilings[] = {{8, 8, 16, 16, 1.0},  {8, 8, 16, 8, 1.06}, {8, 8, 8, 16, 1.06},
-                                {8, 8, 8, 8, 1.2},    {8, 4, 16, 8, 1.35}, {4, 8, 8, 16, 1.35},
+  constexpr Tiling tilings[] = {{8, 8, 8, 16, 1.0},   {8, 8, 16, 8, 1.06}, {8, 4, 16, 16, 1.1},
+                                {8, 8, 8, 8, 1.16},   {8, 4, 16, 8, 1.3},  {4, 8, 8, 16, 1.3},
                                 {4, 4, 16, 16, 1.55}, {4, 4, 16, 8, 1.65}, {4, 4, 8, 16, 1.65},
                                 {4, 4, 8, 8, 1.8},    {4, 4, 32, 4, 2.2},  {4, 4, 4, 32, 2.2}};
+  // The windows of a convolution take registers to find, which a shorter step frees.
+  const int depth = factors.groups[Factors::k].size() > 1 ? 8 : 16;
   const std::int64_t m = factors.count(Factors::m), n = factors.count(Factors::n),
                      k = factors.count(Factors::k);
   const std::int64_t batches = factors.count(Factors::batch);
@@ -231,7 +233,7 @@ inline Knobs guess_tiled_product(const Problem& problem, const Factors& factors,
         time += 5e5 + 40.0 * static_cast<double>(splits * batches * m * n) / device.compute_units;
       if (!best.empty() && time >= least) continue;
       least = time;
-      best = {tiling.own_m, tiling.own_n, tiling.down, tiling.across, 16, splits};
+      best = {tiling.own_m, tiling.own_n, tiling.down, tiling.across, depth, splits};
     }
   }
   return shrunk_to_fit(problem, best, device);

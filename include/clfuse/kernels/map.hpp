@@ -95,6 +95,11 @@ inline MapKnobs guess_map(const Problem& problem, const DeviceTraits& device) {
   const bool is_full = width < 16 && width * problem.widest_bytes() == 16 && problem.operations > 0;
   const bool is_stencil =
       problem.first_output() > 3 && problem.axes.size() > 1 && row >= 64 * width;
+  // A gather's load waits for that of its index, so more must be under way.
+  const bool gathers_rows = width < 16 && row % (2 * width) == 0 &&
+                            std::any_of(problem.slots.begin(), problem.slots.end(),
+                                        [](const Slot& slot) { return slot.gather_bits > 1; });
+  if (gathers_rows) return {2 * width, 2, std::min(128, floor_power_of_two(device.max_group_size))};
   if (is_full && (is_stencil || (loaded_bytes <= 2 && problem.axes.size() == 1))) width *= 2;
   return {width, width * problem.widest_bytes() < 16 ? 2 : 1,
           std::min(128, floor_power_of_two(device.max_group_size))};

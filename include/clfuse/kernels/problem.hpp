@@ -37,6 +37,7 @@ struct Problem {
   List<Axis> axes;          ///< Outermost first.
   bool wide = false;        ///< Offsets need 64 bits.
   bool ordered = false;     ///< The order of the elements of a row, or of a scatter, matters.
+  bool across = false;      ///< Vectors lie across the rows. The schedule decides.
   bool adds = false;        ///< Of a scatter.
   std::int64_t wanted = 0;  ///< Of a sort: how many positions in each row.
   int passes = 0;

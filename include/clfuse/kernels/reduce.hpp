@@ -87,7 +87,7 @@ inline int most_chained(const DeviceTraits& device) {
   const int unroll = on_gpu && fits ? rounded_items(needed) : batch;
   const std::int64_t span = fits ? std::max<std::int64_t>(needed * threads, 1)
                                  : span_for(rows.columns, threads * unroll, threads, blocks,
-                                            fill * device.compute_units, on_gpu ? 2 : 4096 / each);
+                                            fill * device.compute_units, on_gpu ? 4 : 4096 / each);
   if (!rows.deal(problem, device, threads, group, span, blocks, each)) return {};
 
   Launch& launch = rows.launch;
@@ -118,7 +118,9 @@ inline ReduceKnobs guess_reduce_on_cpu(const Problem& problem, const Rows& rows)
   const int width = rows.vectors.width;
   const bool rereads = rereads_rows(problem);
   // Going down many columns at once keeps to whole pages.
-  int each = rows.across ? std::min(rereads ? 16 : 64, ceil_power_of_two(rows.count)) : 1;
+  int each = rows.across && rows.lanes_are_neighbours(problem)
+                 ? std::min(rereads ? 16 : 64, ceil_power_of_two(rows.count))
+                 : 1;
   if (common_inputs(problem) != 0) each = 4;
   const int keep =
       floor_power_of_two(cached_bytes / (std::max(problem.kept_bytes, 4) * width * each));
@@ -169,8 +171,9 @@ inline ReduceKnobs guess_reduce_on_gpu(const Problem& problem, const Rows& rows,
   if (!rows.across)
     threads = std::max(threads, std::min(ceil_power_of_two(divide_up(rows.columns, 2)), 8));
   const std::int64_t holders = divide_up(rows.columns, most_threads(256) * keep);
-  const bool is_alone = rereads && (holders <= 2 || (most_chained(device) == 1 && holders <= 4));
-  threads = std::min(threads, most_threads(is_alone ? (holders <= 2 ? 512 : 1024) : 256));
+  const bool is_alone =
+      rereads && holders > 1 && (holders == 2 || (most_chained(device) == 1 && holders <= 4));
+  threads = std::min(threads, most_threads(is_alone ? (holders == 2 ? 512 : 1024) : 256));
   if (rereads && holders > std::max(most_chained(device), 4)) keep = std::min(keep, 4);
   const int group =
       rows.largest_group(problem, device, std::max(threads * least_teams, rows.across ? 256 : 128));
@@ -182,7 +185,7 @@ inline ReduceKnobs guess_reduce_on_gpu(const Problem& problem, const Rows& rows,
                        : 1;
   return {width, threads,
           group, each > 1 ? std::min(keep, ceil_power_of_two(items)) : keep,
-          each,  std::max(2048 / group, 1)};
+          each,  std::max(1024 / group, 1)};
 }
 
 /// Over a broadcast, puts last an axis that suits lanes, and first the one with most in common.
@@ -201,6 +204,7 @@ inline void arrange_for_reuse(Problem& problem) {
 [[gnu::cold]] inline Knobs guess_reduce(Problem& problem, const DeviceTraits& device) {
   problem.arrange_like(dominant_slot(problem));
   if (is_over_broadcast(problem)) arrange_for_reuse(problem);
+  problem.across = lies_across(problem, device);
   const Rows rows(problem, width_for_rows(problem, device));
   const ReduceKnobs k = device.schedules == Schedules::gpu
                             ? guess_reduce_on_gpu(problem, rows, device)

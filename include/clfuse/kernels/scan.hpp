@@ -35,6 +35,7 @@ inline bool can_chain(const DeviceTraits& device) {
   if (!rows.deal(problem, device, threads, group, span, blocks, each)) return {};
   rows.launch.skeleton = &scan_skeleton;
   rows.launch.define("ITEMS", items);
+  rows.launch.define("RUNS", std::min(span, rows.columns) / tile > 128);
   rows.launch.define("FIXED", 0);
   rows.launch.define("COMMON", 0);
   if (chained) rows.launch.sizes[5] = blocks;
@@ -43,25 +44,23 @@ inline bool can_chain(const DeviceTraits& device) {
 
 [[gnu::cold]] inline Knobs guess_scan(Problem& problem, const DeviceTraits& device) {
   problem.arrange_like(dominant_slot(problem));
-  int width = width_for_rows(problem, device);
-  // Few long columns fill a GPU only in narrow strips.
-  if (device.schedules == Schedules::gpu && width > 1 && lies_across(problem) &&
-      problem.elements(false) >= 32 * device.compute_units &&
-      problem.elements(false) < 128 * device.compute_units) {
-    width /= 2;
-  }
+  problem.across = lies_across(problem, device);
+  const int width = width_for_rows(problem, device);
   const Rows rows(problem, width);
   if (device.schedules == Schedules::cpu) {
     return {width, 1, 1, rows.across ? 1 : std::min(2, ceil_power_of_two(rows.columns)),
-            rows.across ? std::min(64, ceil_power_of_two(rows.count)) : 1};
+            rows.across && rows.lanes_are_neighbours(problem)
+                ? std::min(64, ceil_power_of_two(rows.count))
+                : 1};
   }
-  const int group = rows.largest_group(problem, device, 256);
+  // Groups that wait for each other do better small, with more to hold.
+  const bool is_long =
+      rows.count < (rows.across ? 8 : 1) * device.compute_units && rows.columns > 16384;
+  const int group = rows.largest_group(problem, device, is_long && !rows.across ? 128 : 256);
   const int least_teams = rows.across ? std::min({ceil_power_of_two(rows.count), 8, group}) : 1;
   int items = rows.columns > 2 * group ? 4 : rows.columns > 32 ? 2 : 1;
   if (rows.across) items = std::min(4, ceil_power_of_two(rows.columns));
-  // Groups that wait for each other do better with more to hold.
-  if (rows.count < least_teams * device.compute_units && rows.columns > 64 * group)
-    items = 32 / std::max(width, 4);
+  if (is_long) items = (rows.across ? 64 : 32) / std::max(width, 4);
   int threads = std::min(ceil_power_of_two(divide_up(rows.columns, items)), group / least_teams);
   if (rows.across)
     threads = std::min(threads,

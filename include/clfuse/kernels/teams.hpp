@@ -46,10 +46,14 @@ inline bool suits_lanes(const Problem& problem, const Axis& axis) {
 }
 
 /// Whether vectors should lie across the rows, because neighbouring rows are closer in memory than
-/// the neighbours within one.
-inline bool lies_across(const Problem& problem) {
+/// the neighbours within one, or because a CPU gathers short rows faster than it folds their lanes.
+inline bool lies_across(const Problem& problem, const DeviceTraits& device) {
   const Axis& outside = problem.axes[last_axis_outside_rows(problem)];
   if (is_over_broadcast(problem)) return suits_lanes(problem, outside);
+  const std::int64_t length = problem.elements(true);
+  if (device.schedules == Schedules::cpu && outside.extent >= 16 &&
+      length < (length % 16 == 0 ? 32 : 100))
+    return true;
   const int slot = dominant_slot(problem);
   const std::int64_t between = magnitude(outside.strides[slot]);
   const std::int64_t within = magnitude(problem.axes.back().strides[slot]);
@@ -71,7 +75,7 @@ struct Rows {
   std::int64_t count = 1;    ///< Of rows, or of vectors of rows.
   std::int64_t columns = 1;  ///< Vectors in a row, or elements.
 
-  [[gnu::cold]] Rows(const Problem& problem, int width) : across(lies_across(problem)) {
+  [[gnu::cold]] Rows(const Problem& problem, int width) : across(problem.across) {
     launch.axes = problem.axes;
     launch.axes.sort([&](const Axis& a, const Axis& b) {
       return a.along_row == across && b.along_row != across;
@@ -87,6 +91,10 @@ struct Rows {
       (axis.along_row ? columns : count) *= axis.steps;
       outer_axes += axis.along_row == across ? 1 : 0;
     }
+  }
+
+  bool lanes_are_neighbours(const Problem& problem) const {
+    return magnitude(launch.axes.back().strides[dominant_slot(problem)]) <= 1;
   }
 
   int words(const Problem& problem) const {
@@ -208,6 +216,7 @@ inline constexpr std::string_view general_rows = R"cl(
 #define UNROLL 1
 #define STREAM 1
 #define ROWS 1
+#define RUNS 1
 #define FIXED 0
 #define COMMON 0
 #define PER_ROW 0

@@ -48,7 +48,7 @@ inline bool store_if_costly(const ShapedGraph& graph, Choices& choices, int fact
   const std::int64_t m = factors.count(Factors::m), n = factors.count(Factors::n);
   Node& node = graph.nodes[step.code.anchor];
   // Tiles would be mostly empty: a product with a vector, or a depthwise convolution.
-  if (std::min(m, n) < least_extent || factors.runs_along_batch) {
+  if (*node.op == op::matmul && (std::min(m, n) < least_extent || factors.runs_along_batch)) {
     node.kind = Kind::reduce;
     return true;
   }

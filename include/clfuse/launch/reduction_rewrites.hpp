@@ -56,6 +56,37 @@ inline void unroll(ShapedGraph& graph, int reduction) {
   }
 }
 
+/// A sum over all pairs of a row of a and a row of b, such as their distances, is a product in all
+/// but its term. Returns whether the reduction was one, and now says so.
+inline bool rewrite_as_product(ShapedGraph& graph, int reduction) {
+  constexpr std::int64_t least_rows = 16, least_length = 8;
+  Node& node = graph.nodes[reduction];
+  const Node& term = graph.nodes[node.input[0]];
+  if (!(*node.op == op::sum) || !is_floating(node.type) || term.kind != Kind::elementwise)
+    return false;
+  const bool squares = is_square(term);
+  const bool is_distance = squares || *term.op == op::abs;
+  const int pair = is_distance ? term.input[0] : node.input[0];
+  const Node& both = graph.nodes[pair];
+  if (both.kind != Kind::elementwise || !(*both.op == (is_distance ? op::subtract : op::multiply)))
+    return false;
+
+  std::int64_t rows[2] = {1, 1};
+  std::int64_t length = 1;
+  for (int axis = 0; axis < both.rank; ++axis) {
+    const std::int64_t extent = graph.shapes[pair].from_end(axis);
+    for (int side = 0; side < 2 && !contains(node.along, axis); ++side) {
+      if (graph.shapes[both.input[1 - side]].from_end(axis) == 1) rows[side] *= extent;
+    }
+    if (contains(node.along, axis)) length *= extent;
+  }
+  if (std::min(rows[0], rows[1]) < least_rows || length < least_length) return false;
+  node.kind = Kind::contract;
+  node.op = !is_distance ? &op::dot : squares ? &op::squared_distance : &op::absolute_distance;
+  node.input[0] = pair;
+  return true;
+}
+
 [[gnu::cold]] inline bool improve_reduction(ShapedGraph& graph, Choices& choices,
                                             const BoundStep& step, const Knobs& knobs,
                                             const DeviceTraits& device) {
@@ -72,6 +103,10 @@ inline void unroll(ShapedGraph& graph, int reduction) {
       folded_operator(node) != nullptr &&
       step.problem.footprint(step.problem.first_output()) > read_bytes) {
     unroll(graph, anchor);
+  } else if (step.code.passes == 1 &&
+             step.code.assumptions.end - step.code.assumptions.begin == 2 &&
+             !has_element_outputs(step.problem) && rewrite_as_product(graph, anchor)) {
+    // Its one reduction and one output are now those of a product.
   } else if (step.code.passes < 2 ||
              !configure_reduce(step.problem, knobs, device)[0].wants_one_pass ||
              !rewrite_to_single_pass(graph.nodes)) {

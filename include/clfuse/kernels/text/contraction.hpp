@@ -15,13 +15,22 @@ inline constexpr std::string_view factors_source = R"cl(
   enum { M, N, K, SPAN, TILES_M, TILES_N, SPLITS, BATCHES };
   enum { A, B };
 
-#define NAME_FACTOR(n, its_pass, reducer, T, Total, exclusive) JOIN(NAME_FACTOR_, its_pass)(n, T)
-#define NAME_FACTOR_0(n, T) \
+  // Each is symmetric, and 0 where both sides are.
+#define TERM_sum(a, b) a* b
+#define TERM_squared_distance(a, b) (a - b) * (a - b)
+#define TERM_absolute_distance(a, b) fabs(a - b)
+
+#define NAME_FACTOR(n, its_pass, reducer, T, Total, exclusive) \
+    JOIN(NAME_FACTOR_, its_pass)(n, reducer, T)
+#define NAME_FACTOR_0(n, reducer, T) \
     typedef T Real; \
     typedef T##N RealN; \
     INLINE RealN zero_unless(const boolN flags, const RealN x) { return choose_##T(flags, x, 0); } \
     INLINE RealN* first_factor(Work* work) { return &work->term##n; }
-#define NAME_FACTOR_1(n, T) \
+#define NAME_FACTOR_1(n, reducer, T) \
+    INLINE RealN plus_term(const RealN sum, const RealN a, const RealN b) { \
+      return sum + TERM_##reducer(a, b); \
+    } \
     INLINE RealN* second_factor(Work* work) { return &work->term##n; } \
     INLINE RealN* product(Work* work) { return &work->total##n; }
   REDUCTIONS(NAME_FACTOR)
@@ -206,8 +215,8 @@ inline constexpr std::string_view tiled_product_body =
         UNROLLED for (int i = 0; i < OWN_M / 4; ++i) a[i] = from_a[step * PITCH_A + i * DOWN];
         UNROLLED for (int j = 0; j < OWN_N / 4; ++j) b[j] = from_b[step * PITCH_B + j * ACROSS];
         UNROLLED for (int i = 0; i < OWN_M; ++i) {
-          UNROLLED for (int j = 0; j < OWN_N / 4; ++j) sums[j][i] +=
-              LANE_AT(Real, a[i / 4], i % 4) * b[j];
+          UNROLLED for (int j = 0; j < OWN_N / 4; ++j) sums[j][i] =
+              plus_term(sums[j][i], LANE_AT(Real, a[i / 4], i % 4), b[j]);
         }
       }
     }
@@ -254,8 +263,8 @@ inline constexpr std::string_view packed_product_body =
     RealN own[OWN_M * PER_STRIP];
     UNROLLED for (int i = 0; i < OWN_M * PER_STRIP; ++i) own[i] = 0;
     _Pragma("unroll 4") for (int k = 0; k < depth; ++k) {
-      UNROLLED for (int i = 0; i < OWN_M * PER_STRIP; ++i) own[i] +=
-          a[A_AT(i / PER_STRIP, k)] * b[k * PER_STRIP + i % PER_STRIP];
+      UNROLLED for (int i = 0; i < OWN_M * PER_STRIP; ++i) own[i] =
+          plus_term(own[i], a[A_AT(i / PER_STRIP, k)], b[k * PER_STRIP + i % PER_STRIP]);
     }
     UNROLLED for (int i = 0; i < OWN_M * PER_STRIP; ++i) sums[i] =
         is_first ? own[i] : sums[i] + own[i];

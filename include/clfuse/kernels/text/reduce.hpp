@@ -46,14 +46,21 @@ inline constexpr std::string_view reduce_body = R"cl(
       row->run.r##n = EXPECTS_##reducer(n, row->run.r##n, peak); \
     }
 
+  INLINE Position locate_column(const Arguments* args, Index row, Index column, Index end,
+                                const bool inside) {
+    Position at = locate(args, row, column, column < end);
+    if (inside) at.live = ALL_LANES, at.ragged = false;
+    return at;
+  }
+
   // One pass over UNROLL vectors of a row. They are kept from `item` on, unless that is negative.
   INLINE void visit(OPERANDS, const int pass, Row* row, const Work* common, const Index column,
-                    const Index end, const int item) {
+                    const Index end, const int item, const bool inside) {
     Position positions[UNROLL];
     Work works[UNROLL];
     UNROLLED for (int k = 0; k < UNROLL; ++k) {
       const Position at = positions[k] =
-          locate(args, row->row, column + k * THREADS, column + k * THREADS < end);
+          locate_column(args, row->row, column + k * THREADS, end, inside);
       works[k] = row->totals;
       INPUTS(TAKE_COMMON)
       run_pass(PASS_OPERANDS, at, pass, item >= 0 ? &row->kept[item + k] : 0, &works[k]);
@@ -70,14 +77,27 @@ inline constexpr std::string_view reduce_body = R"cl(
     }
   }
 
-  INLINE void visit_rows(OPERANDS, const int pass, Row* rows, const Index column, const Index end,
-                         const int item) {
+  INLINE void visit_each(OPERANDS, const int pass, Row* rows, const Index column, const Index end,
+                         const int item, const bool inside) {
     Work common[UNROLL];
     UNROLLED for (int k = 0; k < UNROLL; ++k) {
-      const Position at = locate(args, rows[0].row, column + k * THREADS, column + k * THREADS < end);
+      const Position at = locate_column(args, rows[0].row, column + k * THREADS, end, inside);
       INPUTS(LOAD_COMMON)
     }
-    FOR_ITEMS (r, ROWS) visit(PASS_OPERANDS, pass, &rows[r], common, column, end, item);
+    FOR_ITEMS (r, ROWS) visit(PASS_OPERANDS, pass, &rows[r], common, column, end, item, inside);
+  }
+
+  // Away from the edges of long rows, a copy of the code that checks nothing is much quicker.
+  INLINE void visit_rows(OPERANDS, const int pass, Row* rows, const Index column, const Index end,
+                         const int item) {
+    const Index last = column + (UNROLL - 1) * THREADS;
+    const bool is_long = item < 0 || CHAINED, is_straight = !RAGGED || (!ACROSS && OUTER == RANK - 1);
+    if (is_long && is_straight && last < end && rows[ROWS - 1].row < args->size[ROW_COUNT] &&
+        (!RAGGED || (column > 0 && last + 2 < args->size[COLUMNS]))) {
+      visit_each(PASS_OPERANDS, pass, rows, column, end, item, true);
+    } else {
+      visit_each(PASS_OPERANDS, pass, rows, column, end, item, false);
+    }
   }
 
   INLINE void end_runs(const int pass, Row* rows) {

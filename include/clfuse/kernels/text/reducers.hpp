@@ -44,11 +44,7 @@ inline constexpr std::string_view reducers_source = R"cl(
 #define EXPECTS_smallest INDIFFERENT
 #define EXPECTS_argmax INDIFFERENT
 #define EXPECTS_argmin INDIFFERENT
-#define EXPECTS_variance INDIFFERENT
-
-  // NVIDIA's quick one is within an ulp.
-#define RECIPROCAL(T, x) \
-    (PTX && sizeof(T) == 4 ? convert(T, native_recip(convert(float, x))) : 1 / (x))
+#define EXPECTS_variance(n, a, peak) recentre##n(a, peak)
 
 #define ONE_FIELD(X, T, r) X(T, r, value)
 #define FIELDS_sum ONE_FIELD
@@ -86,29 +82,38 @@ inline constexpr std::string_view reducers_source = R"cl(
 #define DEFINE_argmax(n, T) FIRST_BEST(n, T, LOWEST(T), <=)
 #define DEFINE_argmin(n, T) FIRST_BEST(n, T, HIGHEST(T), >=)
 
-  // The sum of differences from a pivot, and of squared differences from the mean (Youngs and
-  // Cramer), so that nothing cancels. The pivot starts as the first term, and each merge moves it
-  // to about the mean.
+  // Sums of differences from a pivot and of their squares, which do not cancel while the pivot is
+  // near the mean. It starts at a term, and moves to about the mean before each batch and at each
+  // merge.
 #define FIELDS_variance(X, T, r) X(T, r, pivot) X(T, r, sum) X(T, r, squares) X(T, r, count)
 #define DEFINE_variance(n, T) \
     INLINE Partial##n begin##n(void) { return (Partial##n){(T##N)0, (T##N)0, (T##N)0, (T##N)0}; } \
-    INLINE Partial##n join##n(Partial##n a, T##N sum, T##N squares, T##N count) { \
-      const T##N gap = a.count * sum - count * a.sum, total = a.count + count; \
-      squares += gap * (gap * RECIPROCAL(T, fmax(a.count * count * total, (T##N)1))); \
-      return (Partial##n){a.pivot, a.sum + sum, a.squares + squares, total}; \
-    } \
     INLINE Partial##n add##n(Partial##n a, T##N term, IndexN column) { \
-      a.pivot = a.count == 0 ? term : a.pivot; \
-      return join##n(a, term - a.pivot, 0, 1); \
+      const T##N step = term - a.pivot; \
+      return (Partial##n){a.pivot, a.sum + step, a.squares + step * step, a.count + 1}; \
+    } \
+    INLINE Partial##n about##n(Partial##n a, T##N pivot) { \
+      const T##N step = a.pivot - pivot, sum = a.sum + a.count * step; \
+      return (Partial##n){pivot, sum, a.squares + step * (a.sum + sum), a.count}; \
+    } \
+    INLINE T##N rough_mean##n(T##N sum, T##N count) { \
+      return sum * convert(T, native_recip(convert(float, count))); \
+    } \
+    INLINE Partial##n recentre##n(Partial##n a, T##N peak) { \
+      return about##n(a, a.count == 0 ? (peak == -INFINITY ? (T##N)0 : peak) \
+                                      : a.pivot + rough_mean##n(a.sum, a.count)); \
     } \
     INLINE Partial##n merge##n(Partial##n a, Partial##n b) { \
-      a.pivot = a.count == 0 ? b.pivot : a.pivot; \
-      a = join##n(a, b.sum + b.count * (b.pivot - a.pivot), b.squares, b.count); \
-      const T##N share = convert(T, native_recip(fmax(convert(float, a.count), 1.0f))); \
-      const T##N pivot = a.pivot + a.sum * share; \
-      return (Partial##n){pivot, a.sum - a.count * (pivot - a.pivot), a.squares, a.count}; \
+      const T##N count = a.count + b.count, start = a.count == 0 ? b.pivot : a.pivot; \
+      const T##N pivot = \
+          start + rough_mean##n(a.sum + about##n(b, start).sum, count == 0 ? (T##N)1 : count); \
+      a = about##n(a, pivot); \
+      b = about##n(b, pivot); \
+      return (Partial##n){pivot, a.sum + b.sum, a.squares + b.squares, count}; \
     } \
-    INLINE T##N end##n(Partial##n a, Index count) { return a.squares / (T)count; }
+    INLINE T##N end##n(Partial##n a, Index count) { \
+      return maximum_##T(a.squares - a.sum * (a.sum / (T)count), 0) / (T)count; \
+    }
 
   // The sum of exp(term - top), rescaled whenever top grows. As in two passes, sum_exp is NaN if
   // top is infinite.

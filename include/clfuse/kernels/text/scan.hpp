@@ -90,7 +90,7 @@ inline constexpr std::string_view scan_body = R"cl(
           if (PHASE == 1)
             write_tile(PASS_OPERANDS, &tile, merge(0, earlier[r], merge(0, carried[r], before)));
           carried[r] = merge(0, carried[r], total);
-          if (start / TILE % RUN == RUN - 1) {
+          if (RUNS && start / TILE % RUN == RUN - 1) {
             earlier[r] = merge(0, earlier[r], carried[r]);
             carried[r] = begin();
           }

@@ -66,8 +66,8 @@ inline constexpr std::string_view vectors_source = R"cl(
 #define as_uintN(x) as(uint, x)
 #define convert_floatN(x) convert(float, x)
 
-  // Oclgrind 21.10 gives 1 in each lane for `(intN)flag != 0`.
-  INLINE boolN splat(const bool flag) { return (intN)(WIDTH == 1 ? flag : -flag); }
+  // NVIDIA's compiler selects cheaply only on a comparison, which Oclgrind 21.10 gets wrong here.
+  INLINE boolN splat(const bool flag) { return PTX || WIDTH == 1 ? (intN)flag != 0 : (intN)(-flag); }
 
   INLINE bool every(const boolN flags) {
     int all_set = -1;
