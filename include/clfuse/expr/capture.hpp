@@ -18,6 +18,8 @@ struct Input {
   Number number{};
 };
 
+inline constexpr Numbers no_numbers;
+
 using InputList = std::initializer_list<Input>;
 
 /// @throws Error unless the inputs have one context.
@@ -52,7 +54,6 @@ class Captured {
   /// A node over `inputs`. `own` are the numbers of its operand, if it takes one.
   [[gnu::noinline]] void capture(Operand* operands, const Node& node, InputList inputs,
                                  const Numbers& own) {
-    static constexpr Shape scalar_shape;
     context_ = common_context(node.op->name[0] != 0 ? node.op->name : "take", inputs);
     const Shape* shapes[max_inputs] = {};
     int at = 0;
@@ -62,7 +63,7 @@ class Captured {
                            node.op->rule == Rule::wrapping);
       }
       for (int i = 0; i < input.count; ++i) *operands++ = input.operands[i];
-      shapes[at++] = input.context == nullptr ? &scalar_shape : input.shape;
+      shapes[at++] = input.context == nullptr ? &no_numbers : input.shape;
     }
     if (takes_operand(node.kind)) operands->numbers = own;
     shape_ = shape_of(node, shapes, own);
@@ -86,14 +87,18 @@ class Captured {
 template <int count>
 class WithOperands : public Captured {
  public:
-  [[gnu::noinline]] WithOperands(const Node& node, InputList inputs, const Numbers& own = {}) {
+  [[gnu::noinline]] WithOperands(const Node& node, InputList inputs, const Numbers& own) {
     capture(operands_, node, inputs, own);
+  }
+
+  [[gnu::noinline]] WithOperands(const Node& node, InputList inputs) {
+    capture(operands_, node, inputs, no_numbers);
   }
   [[gnu::noinline]] explicit WithOperands(InputList inputs) { adopt(operands_, inputs); }
   WithOperands(const WithOperands&) = default;
   [[gnu::noinline]] ~WithOperands() = default;
 
-  friend Input input_of(const WithOperands& x) {
+  [[gnu::noinline]] friend Input input_of(const WithOperands& x) {
     return {&x.context(), &x.shape(), x.operands_, count};
   }
 

@@ -42,7 +42,9 @@ class TensorBase {
   /// @throws Error if the tensor is default-constructed or moved from.
   const Context& context() const { return storage().context(); }
 
-  friend Input input_of(const TensorBase& x) { return {&x.context(), &x.shape(), &x.operand_, 1}; }
+  [[gnu::noinline]] friend Input input_of(const TensorBase& x) {
+    return {&x.context(), &x.shape(), &x.operand_, 1};
+  }
   friend bool has_storage(const TensorBase& x) { return x.operand_.storage != nullptr; }
 
  protected:

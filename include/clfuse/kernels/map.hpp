@@ -79,7 +79,11 @@ inline MapKnobs guess_map(const Problem& problem, const DeviceTraits& device) {
       width = dividing >= 4 ? dividing : std::min(width, ceil_power_of_two(row));
     }
   }
-  if (device.schedules == Schedules::cpu) return {width, 1, 1};
+  // A long chain of functions waits on itself, unless two run side by side.
+  if (device.schedules == Schedules::cpu)
+    return {width,
+            problem.operations > 3 && problem.operations < 12 && problem.axes.size() == 1 ? 2 : 1,
+            1};
 
   // Sixteen separate loads of a byte hide their latency worse than two sets of eight.
   for (int slot = 0; slot < problem.slots.size(); ++slot) {

@@ -121,6 +121,8 @@ inline ReduceKnobs guess_reduce_on_cpu(const Problem& problem, const Rows& rows)
   int each = rows.across && rows.lanes_are_neighbours(problem)
                  ? std::min(rereads ? 16 : 64, ceil_power_of_two(rows.count))
                  : 1;
+  // Two rows at a time keep more of the memory busy.
+  if (!rows.across && !rereads && rows.columns >= 1024 && rows.count >= 64) each = 2;
   if (common_inputs(problem) != 0) each = 4;
   const int keep =
       floor_power_of_two(cached_bytes / (std::max(problem.kept_bytes, 4) * width * each));

@@ -157,11 +157,9 @@ inline void define_common(Launch& launch, const Problem& problem, const DeviceTr
                          about.kind == ArgumentKind::output && !about.in_place &&
                          width * about.bytes >= 16 &&
                          problem.footprint(slot) > device.cache_bytes / 2;
-    launch.variant += join(
-        {slot > 0 ? ", " : " ", names[static_cast<int>(streams ? Lanes::streamed : lanes[slot])],
-         about.rewritten && launch.axes.size() > 1 && device.schedules == Schedules::gpu
-             ? " + EXACT"
-             : ""});
+    launch.variant += join({slot > 0 ? ", " : " ",
+                            names[static_cast<int>(streams ? Lanes::streamed : lanes[slot])],
+                            about.rewritten && launch.axes.size() > 1 ? " + EXACT" : ""});
   }
   launch.variant += "\n";
 }

@@ -51,9 +51,7 @@ inline bool lies_across(const Problem& problem, const DeviceTraits& device) {
   const Axis& outside = problem.axes[last_axis_outside_rows(problem)];
   if (is_over_broadcast(problem)) return suits_lanes(problem, outside);
   const std::int64_t length = problem.elements(true);
-  if (device.schedules == Schedules::cpu && outside.extent >= 16 &&
-      length < (length % 16 == 0 ? 32 : 100))
-    return true;
+  if (device.schedules == Schedules::cpu && outside.extent >= 16 && length < 32) return true;
   const int slot = dominant_slot(problem);
   const std::int64_t between = magnitude(outside.strides[slot]);
   const std::int64_t within = magnitude(problem.axes.back().strides[slot]);

@@ -99,6 +99,14 @@ inline constexpr std::string_view memory_source = R"cl(
 #endif
 #endif
 
+  // A CPU's own prefetcher stops at each page. Only drivers that compile for the CPU itself have
+  // this.
+#if !SIMT && (defined(__x86_64__) || defined(__aarch64__))
+#define fetch_beyond(pointer) __builtin_prefetch((global const char*)(pointer) + 1536)
+#else
+#define fetch_beyond(pointer)
+#endif
+
 #define BY_WORDS(T) (SIMT && WIDTH > 1 && sizeof(T##N) >= 4)
 #define WORD_OF(T, lane) ((lane) * sizeof(T) / 4)
 #define BIT_OF(T, lane) ((lane) * sizeof(T) % 4 * 8)
@@ -108,6 +116,7 @@ inline constexpr std::string_view memory_source = R"cl(
 #define DEFINE_ACCESS(T) \
     INLINE T##N load_run_##T(global const T* data, Index start, bool aligned, uint wanted) { \
       T##N value = 0; \
+      fetch_beyond(data + start); \
       if (!BY_WORDS(T)) \
         return !wanted   ? value \
                : aligned ? *(global const T##N*)(data + start) \
@@ -124,7 +133,7 @@ inline constexpr std::string_view memory_source = R"cl(
     INLINE T##N load_##T(global const T* data, const Address from) { \
       const int access = from.regular ? from.access : STRIDED; \
       const bool whole = from.wanted == ALL_LANES; \
-      const bool loose = BY_WORDS(T) && !from.exact; \
+      const bool loose = !from.exact && (BY_WORDS(T) || (!SIMT && sizeof(T##N) <= 64)); \
       T##N value = 0; \
       if (from.access == EMPTY) return value; \
       if (access == BROADCAST) return from.wanted ? data[from.first] : (T)0; \
