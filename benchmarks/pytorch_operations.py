@@ -35,6 +35,11 @@ def group_norm(x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
     return F.group_norm(x.flatten(1, 2), x.shape[1], gamma.flatten(), beta.flatten(), EPS)
 
 
+def on_nhwc(operation: Operation) -> Operation:
+    """Hands NHWC tensors to an operation as channels-last NCHW, which takes no copy."""
+    return lambda *images: operation(*(x.permute(0, 3, 1, 2) for x in images))
+
+
 OPERATIONS: dict[str, Operation] = {
     # Elementwise
     "gelu_fma": lambda a, b, c: F.gelu(a * b + c),
@@ -90,4 +95,13 @@ OPERATIONS: dict[str, Operation] = {
     "top_8": lambda x: x.topk(8).values,
     "top_2": lambda x: x.topk(2).values,
     "monte_carlo": lambda sigma: (sigma * torch.randn(LARGE, device=sigma.device)).exp().mean(),
+    # Products and images
+    "matmul": lambda a, b: a @ b,
+    "dense_gelu": lambda x, w, bias: F.gelu(torch.addmm(bias, x, w)),
+    "conv": on_nhwc(lambda x, w: F.conv2d(x, w, padding=w.shape[-1] // 2)),
+    "strided_conv": on_nhwc(lambda x, w: F.conv2d(x, w, stride=2, padding=w.shape[-1] // 2)),
+    "depthwise": on_nhwc(lambda x, w: F.relu6(F.conv2d(x, w, padding=1, groups=x.shape[1]))),
+    "max_pool": on_nhwc(lambda x: F.max_pool2d(x, 3, 2, 1)),
+    "avg_pool": on_nhwc(lambda x: F.avg_pool2d(x, 2)),
+    "bilinear": on_nhwc(lambda x: F.interpolate(x, scale_factor=2, mode="bilinear")),
 }

@@ -45,10 +45,13 @@ TEST_CASE("A reshape of a strided view can be written", "[oclgrind]") {
       flat, x, [](const auto& a) { return reshape(a, -1); }, 2);
 }
 
-TEST_CASE("A target that no strides describe is refused, with the way out") {
+TEST_CASE("A target that no strides describe is written whole, and refused in part") {
   Twin<float, 2> x(counting({4, 6}));
-  CHECK_THROWS_WITH(cf::reshape(cf::transpose(x.device), 4, 6) = 1,
-                    ContainsSubstring("[6, 4] to [4, 6]; reshape the value instead"));
+  const auto regrouped = [](auto& a) { return transpose(reshape(transpose(a), 4, 6)); };
+  x.check_write(
+      regrouped, Twin<float, 1>(counting({4}) + 100), [](const auto& a) { return a * 2; }, 2);
+  CHECK_THROWS_WITH(cf::slice<0>(regrouped(x.device), 1, 3) = 1,
+                    ContainsSubstring("[6, 4] to [4, 6]; write to a copy instead"));
   x.check();
 }
 

@@ -54,6 +54,9 @@ class List {
     return size_++;
   }
   CLFUSE_TRIVIAL constexpr void truncate(int count) { size_ = count; }
+  constexpr void insert(int at, T item) {
+    for (int from = add(item); from > at; --from) std::swap(items_[from], items_[from - 1]);
+  }
   constexpr void remove(int at) {
     for (--size_; at < size_; ++at) items_[at] = static_cast<T&&>(items_[at + 1]);
   }

@@ -16,7 +16,7 @@ struct BoundStep {
 
 class Binder {
  public:
-  Binder(const ShapedGraph& graph, const Program& program, Choices& choices, BoundStep& step)
+  Binder(ShapedGraph& graph, const Program& program, Choices& choices, BoundStep& step)
       : graph_(graph), program_(program), choices_(choices), step_(step) {}
 
   /// Returns false if it amended the choices.
@@ -178,15 +178,21 @@ class Binder {
   }
 
   /// Stores the input of the offending view, which is then dense. That cannot be done to a target:
-  /// its value goes through a temporary instead, and then has a kernel to itself.
+  /// its value goes through a temporary instead, then has a kernel to itself, and in the end takes
+  /// the views over.
   bool untangle(int slot) {
     const int view = step_.traces[slot].culprit;
     if (!graph_.is_view_of_target(view)) return cut(graph_.nodes[view].input[0], Cut::tangled);
     const int store = step_.outputs[slot - step_.problem.first_output()];
     if (choices_.cut[store] == Cut::no) return cut(store, Cut::tangled);
     if (step_.outputs.size() > 1) return set_apart(store);
-    fail({"assign: no strides describe the target: it reshapes a view of shape ",
-          graph_.input_shape(view), " to ", graph_.shapes[view], "; reshape the value instead"});
+    if (graph_.move_view_to_value(store)) {
+      choices_ = Choices(graph_.nodes.size());
+      return false;
+    }
+    fail({step_.code.pattern == Pattern::scatter ? "scatter" : "assign",
+          ": no strides describe the target: it takes part of a reshape of a view of shape ",
+          graph_.input_shape(view), " to ", graph_.shapes[view], "; write to a copy instead"});
   }
 
   bool cut(int node, Cut reason) {
@@ -202,7 +208,7 @@ class Binder {
   /// The most elements for 32-bit indices, with room for the last group to overshoot.
   static constexpr std::int64_t narrow_limit = (std::int64_t{1} << 31) - (1 << 26);
 
-  const ShapedGraph& graph_;
+  ShapedGraph& graph_;
   const Program& program_;
   Choices& choices_;
   BoundStep& step_;

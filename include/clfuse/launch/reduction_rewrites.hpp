@@ -24,36 +24,23 @@ inline const Operator* folded_operator(const Node& reduction) {
 
 /// Replaces a reduction along one short axis by an elementwise fold of its slices.
 inline void unroll(ShapedGraph& graph, int reduction) {
-  const Graph nodes = std::move(graph.nodes);
-  const List<Shape> shapes = std::move(graph.shapes);
-  const List<Numbers> numbers = std::move(graph.numbers);
-  List<int> moved_to(nodes.size());
-  for (int at = 0; at < nodes.size(); ++at) {
-    const auto add = [&](const Node& node, const Numbers& own) {
-      graph.shapes.add(shapes[at]);
-      graph.numbers.add(own);
-      return graph.nodes.add(node);
-    };
-    Node node = nodes[at];
-    for (int i = 0; i < node.arity; ++i) node.input[i] = moved_to[node.input[i]];
-    if (at != reduction) {
-      moved_to[at] = add(node, numbers[at]);
-      continue;
-    }
-    Node slice = node;
-    slice.kind = Kind::slice;
-    slice.type = slice.operand_type = graph.nodes[node.input[0]].type;
-    Node fold = node;
-    fold.kind = Kind::elementwise;
-    fold.op = folded_operator(node);
-    fold.arity = 2;
-    moved_to[at] = add(slice, {0, 1, 1});
-    for (std::int64_t k = 1; k < graph.shapes[node.input[0]].from_end(node.axis()); ++k) {
-      fold.input[0] = moved_to[at];
-      fold.input[1] = add(slice, {k, 1, 1});
-      moved_to[at] = add(fold, {});
-    }
+  const Shape shape = graph.shapes[reduction];
+  Node slice = graph.nodes[reduction];
+  Node fold = slice;
+  const std::int64_t length = graph.input_shape(reduction).from_end(slice.axis());
+  slice.kind = Kind::slice;
+  slice.type = slice.operand_type = graph.nodes[slice.input[0]].type;
+  fold.kind = Kind::elementwise;
+  fold.op = folded_operator(fold);
+  fold.arity = 2;
+
+  int at = reduction;
+  fold.input[0] = graph.insert(at++, slice, shape, {0, 1, 1});
+  for (std::int64_t k = 1; k < length; ++k) {
+    fold.input[1] = graph.insert(at++, slice, shape, {k, 1, 1});
+    if (k + 1 < length) fold.input[0] = graph.insert(at++, fold, shape);
   }
+  graph.nodes[at] = fold;
 }
 
 /// A sum over all pairs of a row of a and a row of b, such as their distances, is a product in all

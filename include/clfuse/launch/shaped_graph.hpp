@@ -40,6 +40,42 @@ struct ShapedGraph {
     return nodes[node].kind == Kind::target;
   }
 
+  /// Puts a node at `at`, where the one that was there and all after it move up. Returns `at`.
+  /// Choices made for the graph before no longer apply.
+  int insert(int at, const Node& node, const Shape& shape, const Numbers& own = {}) {
+    for (Node& later : nodes) {
+      for (int i = 0; i < later.arity; ++i) later.input[i] += later.input[i] >= at ? 1 : 0;
+    }
+    nodes.insert(at, node);
+    shapes.insert(at, shape);
+    numbers.insert(at, own);
+    return at;
+  }
+
+  /// Turns `view(target) = value` into `target = inverse view(value)`, if the view has an inverse.
+  bool move_view_to_value(int store) {
+    const Node view = nodes[nodes[store].input[0]];
+    if (view.kind != Kind::reshape && view.kind != Kind::relabel) return false;
+    const int target = view.input[0];
+    Node value{.kind = Kind::broadcast,
+               .type = nodes[nodes[store].input[1]].type,
+               .rank = view.rank,
+               .arity = 1};
+    value.input[0] = nodes[store].input[1];
+    value.input[0] = insert(store, value, Shape(shapes[store]));
+    value.kind = view.kind;
+    value.rank = nodes[target].rank;
+    value.relabelling = view.relabelling.inverse();
+    const int moved = insert(store + 1, value, Shape(shapes[target]));
+
+    Node& assignment = nodes[moved + 1];
+    assignment.rank = value.rank;
+    assignment.input[0] = target;
+    assignment.input[1] = moved;
+    shapes[moved + 1] = shapes[target];
+    return true;
+  }
+
  private:
   List<int> operand_classes() const {
     List<int> classes(operands.size());
