@@ -10,6 +10,7 @@ namespace clfuse::detail {
 // work-items; on a CPU, many blocks for one.
 inline constexpr std::string_view map_head = R"cl(
 #define LOAD LOAD_DIRECT
+#define INDEX(name) INDEX_DIRECT(Index, name)
   typedef struct {
     OUTPUTS(FIELD)
   } Work;

@@ -27,13 +27,18 @@ inline bool rereads_rows(const Problem& problem) {
   return has_element_outputs(problem) || problem.passes > 1;
 }
 
-/// The inputs that do not vary along `axis`, or without one along a row, as a set of slots.
-inline std::int64_t constant_inputs(const Problem& problem, const Axis* axis) {
+/// The inputs and indices that do not vary along `axis`, or without one the inputs that do not vary
+/// along a row, as a set of slots.
+inline std::int64_t constant_slots(const Problem& problem, const Axis* axis) {
   std::int64_t set = 0;
-  for (int slot = 0; slot < std::min(problem.first_output(), 63); ++slot) {
+  for (int slot = 0; slot < std::min(problem.slots.size(), 63); ++slot) {
+    const Slot& about = problem.slots[slot];
     const bool varies =
         axis != nullptr ? axis->strides[slot] != 0 : varies_along_rows(problem, slot);
-    if (!varies && !problem.slots[slot].masked) set |= std::int64_t{1} << slot;
+    const bool qualifies = about.kind == ArgumentKind::input
+                               ? !about.masked
+                               : about.kind == ArgumentKind::index && axis != nullptr;
+    if (!varies && qualifies) set |= std::int64_t{1} << slot;
   }
   return set;
 }
@@ -41,15 +46,15 @@ inline std::int64_t constant_inputs(const Problem& problem, const Axis* axis) {
 /// How many loads in each column the rows along an axis have in common.
 inline int loads_in_common(const Problem& problem, int axis) {
   const std::int64_t set =
-      constant_inputs(problem, &problem.axes[axis]) & ~constant_inputs(problem, nullptr);
+      constant_slots(problem, &problem.axes[axis]) & ~constant_slots(problem, nullptr);
   return __builtin_popcountll(static_cast<std::uint64_t>(set));
 }
 
 /// The inputs that a work-item's rows have in common, if those lie along the outermost axis.
 inline std::int64_t common_inputs(const Problem& problem) {
-  const bool tiles = is_over_broadcast(problem) && last_axis_outside_rows(problem) > 0 &&
-                     loads_in_common(problem, 0) > 0;
-  return tiles ? constant_inputs(problem, &problem.axes[0]) : 0;
+  const bool tiles = (is_over_broadcast(problem) || is_over_windows(problem)) &&
+                     last_axis_outside_rows(problem) > 0 && loads_in_common(problem, 0) > 0;
+  return tiles ? constant_slots(problem, &problem.axes[0]) : 0;
 }
 
 /// How many groups can hold one row between them. They wait for each other, so all must be able
@@ -108,7 +113,7 @@ inline int most_chained(const DeviceTraits& device) {
   launch.define("STREAM", needed > items);
   launch.define("PER_ROW", per_row);
   launch.define("PER_ELEMENT", has_element_outputs(problem));
-  launch.define("FIXED", is_over_broadcast(problem) ? constant_inputs(problem, nullptr) : 0);
+  launch.define("FIXED", is_over_broadcast(problem) ? constant_slots(problem, nullptr) : 0);
   launch.define("COMMON", common);
   return rows.phases(problem, device, chained, has_element_outputs(problem));
 }
@@ -154,6 +159,13 @@ inline ReduceKnobs guess_reduce_on_gpu(const Problem& problem, const Rows& rows,
   const int vector_bytes = width * problem.widest_bytes();
   // About 32 registers of kept values.
   int keep = std::clamp(floor_power_of_two(128 / (std::max(problem.kept_bytes, 4) * width)), 1, 16);
+  // The taps of a window take more work to find and weigh than to read, so rows share that work.
+  if (!rereads && is_over_windows(problem) && problem.operations > 0 &&
+      common_inputs(problem) != 0) {
+    const int each = std::min({32 / width, ceil_power_of_two(problem.axes[0].extent),
+                               floor_power_of_two(rows.count / (256 * device.compute_units))});
+    if (each > 1) return {width, 1, rows.largest_group(problem, device, 128), 1, each, 8};
+  }
   if (!rereads && rows.across && rows.columns <= 16) keep = ceil_power_of_two(rows.columns);
   // Across rows, the teams of a group read whole cache lines between them.
   const int least_teams =

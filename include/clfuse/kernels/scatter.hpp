@@ -8,6 +8,7 @@ namespace clfuse::detail {
 
 inline constexpr std::string_view scatter_head = R"cl(
 #define LOAD LOAD_DIRECT
+#define INDEX(name) INDEX_DIRECT(Index, name)
   typedef struct {
     Index cell;
     Term term;

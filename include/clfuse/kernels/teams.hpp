@@ -58,6 +58,14 @@ inline bool lies_across(const Problem& problem, const DeviceTraits& device) {
   return between != 0 && (within == 0 || between < within);
 }
 
+/// Whether rows are the few taps of a window, or of a filter, around each pixel of an image.
+inline bool is_over_windows(const Problem& problem) {
+  return problem.across && problem.elements(true) <= 64 &&
+         std::any_of(problem.slots.begin(), problem.slots.end(), [](const Slot& slot) {
+           return slot.kind == ArgumentKind::input && slot.masked;
+         });
+}
+
 inline bool has_element_outputs(const Problem& problem) {
   return std::any_of(problem.slots.begin(), problem.slots.end(), [](const Slot& slot) {
     return slot.kind == ArgumentKind::output && !slot.per_row;
@@ -186,8 +194,7 @@ inline int width_for_rows(const Problem& problem, const DeviceTraits& device) {
   const Axis& last = rows.launch.axes.back();
   int width = full_width(problem, device);
   // Finding a tap of a window takes longer than loading 16 bytes of it.
-  if (rows.across && problem.slots[dominant_slot(problem)].masked && last.extent % 8 == 0)
-    width = std::max(width, 8);
+  if (is_over_windows(problem) && last.extent % 8 == 0) width = std::max(width, 8);
   while (width > 1 && last.extent < (rows.across ? 2 : 3) * width && last.extent % width != 0)
     width /= 2;
   for (int slot = 0;

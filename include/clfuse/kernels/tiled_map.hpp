@@ -10,6 +10,7 @@ namespace clfuse::detail {
 // the inputs of STAGED do. It reads those along y into local memory, and takes them out along x.
 inline constexpr std::string_view tiled_map_head = R"cl(
 #define IS_STAGED(name) ((STAGED >> slot_##name & 1) != 0)
+#define INDEX(name) INDEX_DIRECT(Index, name)
 #define LOAD(T, name) (IS_STAGED(name) ? work->name : LOAD_DIRECT(T, name))
   typedef struct {
     INPUTS(FIELD)

@@ -72,7 +72,7 @@ inline constexpr std::string_view operands_source =
 #define LOAD_DIRECT(T, name) load_##T(name, ADDRESS(name))
 #define LOAD_WHERE(T, name, mask, shift) load_##T(name, masked(ADDRESS(name), mask, shift))
 #define STORE(T, name) store_##T(name, ADDRESS(name), work->name);
-#define INDEX(name) offsets_of(&args->layout[slot_##name], access_of(slot_##name), &at)
+#define INDEX_DIRECT(T, name) offsets_of(&args->layout[slot_##name], access_of(slot_##name), &at)
 #define SCALAR(T, name) (T##N)(args->name)
     )cl";
 

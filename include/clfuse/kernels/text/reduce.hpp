@@ -30,11 +30,17 @@ inline constexpr std::string_view reduce_body = R"cl(
 #define PLUS_ONE(T, name) +1
   enum { FIRST_OUTPUT = 0 INPUTS(PLUS_ONE) };
 
+#define LOAD_FIRST(T, name) \
+    if (IS_IN(COMMON & ~FIXED, name)) work->name = LOAD_DIRECT(T, name);
+#define FIND_FIRST(T, name) \
+    if (IS_IN(COMMON, name)) work->name = INDEX_DIRECT(T, name);
 #define LOAD_FIXED(T, name) \
     if (IS_IN(FIXED, name)) \
       work->name = IS_IN(COMMON, name) && r > 0 ? rows[0].totals.name : LOAD_DIRECT(T, name);
 #define LOAD_COMMON(T, name) \
     if (IS_IN(COMMON & ~FIXED, name)) common[k].name = LOAD_DIRECT(T, name);
+#define FIND_COMMON(T, name) \
+    if (IS_IN(COMMON, name)) common[k].name = INDEX_DIRECT(T, name);
 #define TAKE_COMMON(T, name) \
     if (IS_IN(COMMON & ~FIXED, name)) works[k].name = common[k].name;
 
@@ -63,6 +69,7 @@ inline constexpr std::string_view reduce_body = R"cl(
           locate_column(args, row->row, column + k * THREADS, end, inside);
       works[k] = row->totals;
       INPUTS(TAKE_COMMON)
+      INDICES(TAKE_COMMON)
       run_pass(PASS_OPERANDS, at, pass, item >= 0 ? &row->kept[item + k] : 0, &works[k]);
     }
     REDUCTIONS(EXPECT)
@@ -83,6 +90,7 @@ inline constexpr std::string_view reduce_body = R"cl(
     UNROLLED for (int k = 0; k < UNROLL; ++k) {
       const Position at = locate_column(args, rows[0].row, column + k * THREADS, end, inside);
       INPUTS(LOAD_COMMON)
+      INDICES(FIND_COMMON)
     }
     FOR_ITEMS (r, ROWS) visit(PASS_OPERANDS, pass, &rows[r], common, column, end, item, inside);
   }
@@ -163,8 +171,10 @@ inline constexpr std::string_view reduce_body = R"cl(
   INLINE void store_row(OPERANDS, const Row* row, const bool is_first) {
     const Position at = locate_row(args, row->row, is_first);
     Work results = row->totals;
-    const Work* work = &results;
-    run_pass(PASS_OPERANDS, at, PASSES, 0, &results);
+    Work* work = &results;
+    INDICES(FIND_FIRST)
+    INPUTS(LOAD_FIRST)
+    run_pass(PASS_OPERANDS, at, PASSES, 0, work);
     OUTPUTS(STORE_ROWS)
   }
 

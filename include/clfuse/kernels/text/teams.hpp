@@ -7,8 +7,10 @@ namespace clfuse::detail {
 
 inline constexpr std::string_view rows_head = R"cl(
   // The skeleton loads an input beforehand if it is the same along a row (FIXED) or in all the rows
-  // of a work-item (COMMON).
+  // of a work-item (COMMON). So with an index: the compiler then computes once what follows from
+  // it.
 #define IS_IN(set, name) (slot_##name < 63 && ((set) >> slot_##name % 63 & 1))
+#define INDEX(name) (IS_IN(COMMON, name) ? work->name : INDEX_DIRECT(Index, name))
 #define LOAD(T, name) \
     (IS_IN(FIXED, name) || IS_IN(COMMON, name) ? work->name : LOAD_DIRECT(T, name))
 #define TERM_AND_TOTAL(n, its_pass, reducer, T, Total, exclusive) \
@@ -18,6 +20,7 @@ inline constexpr std::string_view rows_head = R"cl(
   typedef struct {
     ulong passes;  // one bit for each that the hook is to run
     INPUTS(FIELD)
+    INDICES(FIELD)
     REDUCTIONS(TERM_AND_TOTAL)
     KEPT(FIELD)
     OUTPUTS(FIELD)
