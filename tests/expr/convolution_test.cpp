@@ -20,6 +20,14 @@ TEST_CASE("Stride, uneven padding and dilation", "[kernels][oclgrind]") {
                {.stride = {2, 1}, .padding = {1, 0, 2, 3}, .dilation = {1, 3}});
 }
 
+TEST_CASE("One or two numbers serve for both axes or all sides") {
+  const auto x = cf::zeros(context(), 1, 6, 8, 1), w = cf::zeros(context(), 1, 3, 3, 1);
+  CHECK(conv2d(x, w, {.padding = {1, 2}}).shape() == cf::Shape{1, 6, 10, 1});
+  CHECK(conv2d(x, w, {.stride = 2, .padding = {1}}).shape() == cf::Shape{1, 3, 4, 1});
+  CHECK(cf::max_pool2d(x, {.window = {3}}).shape() == cf::Shape{1, 2, 2, 1});
+  CHECK(cf::conv1d(cf::squeeze<3>(w), cf::squeeze<3>(w), {.padding = 1}).shape()[1] == 3);
+}
+
 TEST_CASE("Groups of channels") {
   check_conv2d({1, 6, 7, 12}, {18, 3, 3, 4}, {.padding = {1, 1, 1, 1}, .groups = 3});
 }

@@ -55,6 +55,7 @@ TEST_CASE("linspace is even, and exact at both ends") {
   CHECK(values(2).to_vector() == Floats{0.1F, 7.3F});
   CHECK(values(1).to_vector() == Floats{0.1F});
   CHECK(values(0).size() == 0);
+  CHECK(cf::linspace(context(), -3e38, 3e38, 2).to_vector() == std::vector{-3e38F, 3e38F});
   CHECK(cf::linspace<double>(context(), 0.1, 7.3, 2).to_vector() == std::vector{0.1, 7.3});
   static_assert(
       std::same_as<cf::element_t<decltype(cf::linspace<cf::half>(context(), 0, 1, 2))>, cf::half>);

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <concepts>
 #include <cstdint>
+#include <vector>
 
 #include "support/host_products.hpp"
 
@@ -12,8 +13,8 @@ using cf::Sampling;
 
 constexpr auto nearest = cf::Interpolation::nearest;
 
-template <cf::Element T>
-void check_resize(const Twin<T, 4>& x, int height, int width, const cf::ResizeOptions& options,
+template <class Options = cf::ResizeOptions, cf::Element T>
+void check_resize(const Twin<T, 4>& x, int height, int width, const Options& options,
                   double tolerance = 0) {
   CAPTURE(height, width, options.sampling, options.align_corners);
   Given(x).template check_kernels<1>(
@@ -25,9 +26,9 @@ HostArray image() { return Random(1).reals({2, 6, 11, 3}, 0, 1); }
 TEST_CASE("Nearest resizing copies pixels, and a NaN stays in its own", "[kernels][oclgrind]") {
   const Twin<float, 4> x(with_element(image(), {0, 2, 2, 1}, NAN));
   for (const Sampling sampling : {Sampling::by_mode, Sampling::half_pixel, Sampling::top_left}) {
-    check_resize(x, 13, 5, {.mode = nearest, .sampling = sampling});
+    check_resize(x, 13, 5, cf::NearestOptions{.mode = nearest, .sampling = sampling});
   }
-  check_resize(x, 13, 5, {.mode = nearest, .align_corners = true});
+  check_resize(x, 13, 5, cf::NearestOptions{.mode = nearest, .align_corners = true});
 }
 
 TEST_CASE("Bilinear resizing, up and down", "[kernels][oclgrind]") {
@@ -46,7 +47,13 @@ TEST_CASE("Antialiasing widens the filter only where the image shrinks") {
   check_resize(Twin<float, 4>(image()), 13, 4, {.antialias = true}, float_tolerance);
 }
 
-TEST_CASE("Resized integers are float") {
+TEST_CASE("Nearest resizing keeps integers exact") {
+  const cf::Tensor<int, 4> x(context(), {1, 1, 2, 1}, {16777217, 123456789});
+  CHECK(resize(x, 1, 3, {.mode = nearest}).to_vector() ==
+        std::vector{16777217, 16777217, 123456789});
+}
+
+TEST_CASE("Blended integers are float") {
   const Twin<std::uint8_t, 4> x(Random(2).integers({1, 4, 8, 3}, 0, 255));
   static_assert(std::same_as<cf::element_t<decltype(resize(x.device, 1, 1))>, float>);
   check_resize(x, 8, 4, {});

@@ -127,6 +127,9 @@ TEST_CASE("take_along refuses other axes that do not broadcast") {
   const cf::Tensor<int, 2> x(context(), {2, 3}), places(context(), {4, 3});
   CHECK_THROWS_WITH(cf::take_along<1>(x, places),
                     "take_along: shapes do not broadcast: [2, 3] and [4, 3]");
+  cf::Tensor<float, 2> target(context(), {2, 3});
+  CHECK_THROWS_WITH(cf::scatter<1>(target, cf::zeros<int>(context(), 4, 3), 1),
+                    "scatter: shapes do not broadcast: [2, 3] and [4, 3]");
 }
 
 }  // namespace

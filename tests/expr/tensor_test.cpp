@@ -130,6 +130,15 @@ TEST_CASE("Earlier views see a copy of equal shape, and keep their storage other
   CHECK(view.to_vector() == Floats{3, 4});
 }
 
+TEST_CASE("Swapping views exchanges their elements") {
+  Vector x(context(), {4}, {1, 2, 3, 4});
+  auto front = cf::slice<0>(x, 0, 2), back = cf::slice<0>(x, 2, 4);
+  std::swap(front, back);
+  CHECK(x.to_vector() == Floats{3, 4, 1, 2});
+  swap(front, back);
+  CHECK(x.to_vector() == Floats{1, 2, 3, 4});
+}
+
 TEST_CASE("Moves and swaps hand over the storage") {
   std::vector<Vector> tensors;
   for (int size = 1; size <= 5; ++size) tensors.push_back({context(), {size}, Floats(size, size)});

@@ -156,10 +156,9 @@ inline HostArray avg_pool2d(const HostArray& x, const clfuse::PoolOptions& optio
 // Resizing.
 
 inline HostArray resized_along(const HostArray& x, int axis, std::int64_t count,
-                               const clfuse::ResizeOptions& options) {
+                               const clfuse::ResizeOptions& options, bool nearest = false) {
   using clfuse::Sampling;
   const std::int64_t extent = x.shape[axis];
-  const bool nearest = options.mode == clfuse::Interpolation::nearest;
   const bool centred = options.sampling == Sampling::by_mode
                            ? !nearest && !options.align_corners
                            : options.sampling == Sampling::half_pixel;
@@ -193,6 +192,13 @@ inline HostArray resized_along(const HostArray& x, int axis, std::int64_t count,
 inline HostArray resize(const HostArray& x, std::int64_t height, std::int64_t width,
                         const clfuse::ResizeOptions& options = {}) {
   return resized_along(resized_along(x, 1, height, options), 2, width, options);
+}
+
+inline HostArray resize(const HostArray& x, std::int64_t height, std::int64_t width,
+                        const clfuse::NearestOptions& options) {
+  const clfuse::ResizeOptions grid{.align_corners = options.align_corners,
+                                   .sampling = options.sampling};
+  return resized_along(resized_along(x, 1, height, grid, true), 2, width, grid, true);
 }
 
 }  // namespace test

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <bit>
+#include <concepts>
 #include <cstdint>
+#include <limits>
 
 namespace clfuse {
 
@@ -57,4 +59,53 @@ struct bfloat16 {
   constexpr operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
 };
 
+namespace detail {
+
+template <class T>
+concept ShortFloat = std::same_as<T, half> || std::same_as<T, bfloat16>;
+
+/// The std::numeric_limits of a 16-bit float with so many bits of fraction.
+template <ShortFloat T, int fraction>
+class ShortFloatLimits : public std::numeric_limits<float> {
+  static constexpr int one = 1 << fraction, infinite = 0x8000 - one, bias = infinite / one / 2;
+  static constexpr T with_bits(int bits) {
+    return std::bit_cast<T>(static_cast<std::uint16_t>(bits));
+  }
+  static constexpr double log10_of_2 = 0.30103;
+
+ public:
+  static constexpr bool is_iec559 = std::same_as<T, half>;
+  static constexpr int digits = fraction + 1;
+  static constexpr int digits10 = static_cast<int>(fraction * log10_of_2);
+  static constexpr int max_digits10 = static_cast<int>(digits * log10_of_2) + 2;
+  static constexpr int min_exponent = 2 - bias;
+  static constexpr int max_exponent = bias + 1;
+  static constexpr int min_exponent10 = static_cast<int>((min_exponent - 1) * log10_of_2);
+  static constexpr int max_exponent10 = static_cast<int>(max_exponent * log10_of_2);
+
+  static constexpr T min() noexcept { return with_bits(one); }
+  static constexpr T max() noexcept { return with_bits(infinite - 1); }
+  static constexpr T lowest() noexcept { return -max(); }
+  static constexpr T denorm_min() noexcept { return with_bits(1); }
+  static constexpr T epsilon() noexcept { return 1.0F / one; }
+  static constexpr T round_error() noexcept { return 0.5F; }
+  static constexpr T infinity() noexcept { return with_bits(infinite); }
+  static constexpr T quiet_NaN() noexcept { return with_bits(infinite + one / 2); }
+  static constexpr T signaling_NaN() noexcept { return with_bits(infinite + one / 4); }
+};
+
+}  // namespace detail
+
+constexpr auto& operator+=(detail::ShortFloat auto& x, float y) { return x = float{x} + y; }
+constexpr auto& operator-=(detail::ShortFloat auto& x, float y) { return x = float{x} - y; }
+constexpr auto& operator*=(detail::ShortFloat auto& x, float y) { return x = float{x} * y; }
+constexpr auto& operator/=(detail::ShortFloat auto& x, float y) { return x = float{x} / y; }
+
 }  // namespace clfuse
+
+template <>
+class std::numeric_limits<clfuse::half>
+    : public clfuse::detail::ShortFloatLimits<clfuse::half, 10> {};
+template <>
+class std::numeric_limits<clfuse::bfloat16>
+    : public clfuse::detail::ShortFloatLimits<clfuse::bfloat16, 7> {};

@@ -22,12 +22,18 @@ struct ConvTransposeOptions {
   Integer groups = 1;
 };
 
+/// One number serves both ends.
+struct Padding1d {
+  Integer before, after;
+
+  constexpr Padding1d() = default;
+  constexpr Padding1d(std::integral auto both) : Padding1d(both, both) {}
+  constexpr Padding1d(Integer first, Integer last) : before(first), after(last) {}
+};
+
 struct Conv1dOptions {
   Integer stride = 1;
-  struct {
-    Integer before = 0;
-    Integer after = 0;
-  } padding{};
+  Padding1d padding{};
   Integer dilation = 1;
   Integer groups = 1;
 };

@@ -81,6 +81,8 @@ void scatter(Target& target, const I& indices, const V& source) {
         source);
   } else {
     const auto& value = This::right_side(target, source);
+    // Before take_along checks the same, under its own name.
+    broadcast("scatter", target.shape(), indices.shape(), Axes<rank<Target>, axis>::set);
     // The copy gives the planner a node to store if the indices lie in the target itself.
     const auto places = take_along<axis>(target, cast<element_t<I>>(indices));
     if (!broadcasts_to(value.shape(), places.shape())) {

@@ -1,7 +1,9 @@
-// Resizing of NHWC images, as a weighted sum of the pixels around each sampling point.
+// Resizing of NHWC images, from the pixels around each sampling point.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
+#include <type_traits>
 
 #include "clfuse/expr/generators.hpp"
 #include "clfuse/expr/indexing.hpp"
@@ -10,56 +12,85 @@
 
 namespace clfuse {
 
-enum class Interpolation { nearest, bilinear };
+/// Each mode has a type of its own, because it decides the result's element type.
+struct Interpolation {
+  static constexpr struct Bilinear {
+  } bilinear{};
+  /// Has no default constructor, so that options without a mode are bilinear's.
+  struct Nearest {
+    constexpr explicit Nearest(Bilinear /*other*/) {}
+  };
+  static const Nearest nearest;
+};
+inline constexpr Interpolation::Nearest Interpolation::nearest{bilinear};
 
 /// Where in its pixel a sample lies. By default as in PyTorch: at the top left for nearest, and at
 /// the centre for bilinear.
 enum class Sampling { by_mode, half_pixel, top_left };
 
 struct ResizeOptions {
-  Interpolation mode = Interpolation::bilinear;
+  Interpolation::Bilinear mode{};
   bool align_corners = false;  ///< Samples the corner pixels exactly. Not with half_pixel.
   Sampling sampling = Sampling::by_mode;
-  bool antialias = false;  ///< Widens a bilinear filter in proportion when shrinking.
+  bool antialias = false;  ///< Widens the filter in proportion when shrinking.
+};
+
+struct NearestOptions {
+  Interpolation::Nearest mode;
+  bool align_corners = false;
+  Sampling sampling = Sampling::by_mode;
 };
 
 namespace detail {
 
-/// Output pixel i samples the input at (i + shift) * scale + offset, with a triangle of `radius`.
-struct Sampler {
+/// Along one axis, output pixel i lies at (i + shift) * scale in the input.
+struct SampleGrid {
   std::int64_t extent, count;
-  bool nearest;
-  double scale, shift, offset, radius;
-  std::int64_t taps;
+  double scale, shift;
 
-  Sampler(const Shape& input, int axis, std::int64_t wanted, const ResizeOptions& options)
-      : extent(input[axis]), count(wanted), nearest(options.mode == Interpolation::nearest) {
+  SampleGrid(const Shape& input, int axis, std::int64_t wanted, bool align_corners, bool centred)
+      : extent(input[axis]), count(wanted), shift(centred ? 0.5 : 0) {
     if (extent < 1 || count < 1 || std::max(extent, count) > 1 << 24) {
       fail({"resize: extents must be from 1 to 2^24: input ", input, ", wanted ", count});
     }
-    if ((options.align_corners && options.sampling == Sampling::half_pixel) ||
-        (options.antialias && nearest)) {
-      fail({"resize: align_corners does not go with half_pixel, nor antialias with nearest"});
-    }
-    const int ends = options.align_corners ? 1 : 0;
+    if (align_corners && centred) fail({"resize: align_corners does not go with half_pixel"});
+    const int ends = align_corners ? 1 : 0;
     scale =
         count > ends ? static_cast<double>(extent - ends) / static_cast<double>(count - ends) : 0;
-    const bool centred =
-        options.sampling == Sampling::half_pixel ||
-        (options.sampling == Sampling::by_mode && !nearest && !options.align_corners);
-    shift = centred ? 0.5 : 0;
-    offset = nearest ? 0.5 * ends : -shift;
-    radius = options.antialias ? std::max(scale, 1.0) : 1;
-    taps = nearest ? 1 : static_cast<std::int64_t>(__builtin_ceil(2 * radius));
   }
+
+  /// [count]
+  template <FloatingElement Real>
+  auto places(const Context& context) const {
+    return (counter<type_of<Real>>("resize", context, count) + shift) * scale;
+  }
+};
+
+/// The pixel that each sample along an axis copies.
+template <FloatingElement Real, Expression X>
+auto nearest_pixels(const X& x, int axis, std::int64_t count, const NearestOptions& options) {
+  const SampleGrid grid(x.shape(), axis, count, options.align_corners,
+                        options.sampling == Sampling::half_pixel);
+  const double rounding = options.align_corners ? 0.5 : 0;
+  return cast<std::int32_t>(minimum(grid.places<Real>(x.context()) + rounding, grid.extent - 1));
+}
+
+/// A triangle of `radius` around each sample along an axis.
+struct Sampler : SampleGrid {
+  double radius;
+  std::int64_t taps;
+
+  Sampler(const Shape& input, int axis, std::int64_t wanted, const ResizeOptions& options)
+      : SampleGrid(input, axis, wanted, options.align_corners,
+                   options.sampling == Sampling::half_pixel ||
+                       (options.sampling == Sampling::by_mode && !options.align_corners)),
+        radius(options.antialias ? std::max(scale, 1.0) : 1),
+        taps(static_cast<std::int64_t>(__builtin_ceil(2 * radius))) {}
 
   /// [count, 1]: where each sample lies. The others are [count, taps].
   template <FloatingElement Real>
   auto point(const Context& context) const {
-    return let((counter<type_of<Real>>("resize", context, count, 1) + shift) * scale + offset,
-               [&](const auto& exact) {
-                 return where(nearest, minimum(floor(exact), extent - 1), exact);
-               });
+    return unsqueeze<1>(places<Real>(context) - shift);
   }
 
   template <FloatingElement Real>
@@ -84,7 +115,16 @@ struct Sampler {
 
 }  // namespace detail
 
-/// Gives an image a new height and width. Integers give float.
+/// Gives an image a new height and width, by copying pixels.
+template <Expression X>
+auto resize(const X& input, Integer height, Integer width, const NearestOptions& options) {
+  using Real = std::conditional_t<std::same_as<element_t<X>, double>, double, float>;
+  const auto x = detail::as_image(input);
+  return take<1>(take<2>(x, detail::nearest_pixels<Real>(x, 2, width, options)),
+                 detail::nearest_pixels<Real>(x, 1, height, options));
+}
+
+/// The same by blending them. Integers give float.
 template <Expression X>
 auto resize(const X& input, Integer height, Integer width, const ResizeOptions& options = {}) {
   constexpr Type type =

@@ -126,4 +126,16 @@ std::tuple<Tensor<element_t<E>, rank<E>>...> eval(const Tuple<E...>& tuple) {
   return results;
 }
 
+/// Exchanges the elements of two views.
+template <detail::AnyTree Tree>
+void swap(Expr<Tree, true>& a, Expr<Tree, true>& b) {
+  clfuse::tie(a, b) = clfuse::tuple(b, a);
+}
+
 }  // namespace clfuse
+
+// The general std::swap would go through a copy of one view, which is the same elements, and lose
+// them.
+namespace std {
+using clfuse::swap;  // NOLINT(misc-unused-using-decls)
+}  // namespace std

@@ -1,22 +1,32 @@
 // What convolution and pooling share: their options, and an image seen as its windows.
 #pragma once
 
+#include <concepts>
+
 #include "clfuse/expr/views.hpp"
 #include "clfuse/graph/window_rules.hpp"
 
 namespace clfuse {
 
-/// A number for each of an image's two axes.
+/// A number for each of an image's two axes. As in PyTorch, one number serves both.
 struct Pair {
   Integer height = 1;
   Integer width = 1;
+
+  constexpr Pair() = default;
+  constexpr Pair(std::integral auto both) : Pair(both, both) {}
+  constexpr Pair(Integer down, Integer across) : height(down), width(across) {}
 };
 
+/// As in PyTorch, one number serves all sides, and two serve both ends of each axis.
 struct Padding {
-  Integer top = 0;
-  Integer left = 0;
-  Integer bottom = 0;
-  Integer right = 0;
+  Integer top, left, bottom, right;
+
+  constexpr Padding() = default;
+  constexpr Padding(std::integral auto all) : Padding(all, all) {}
+  constexpr Padding(Integer down, Integer across) : Padding(down, across, down, across) {}
+  constexpr Padding(Integer above, Integer before, Integer below, Integer after)
+      : top(above), left(before), bottom(below), right(after) {}
 };
 
 namespace detail {
