@@ -26,10 +26,20 @@ std::vector<T> scattered_sums(const std::vector<std::vector<T>>& lists) {
     indices.resize(terms.size(), static_cast<int>(elements.size()));
     elements.push_back(list[0]);
   }
-  cf::Tensor<T, 1> target(context(), {elements.size()}, elements);
-  cf::scatter_add<0>(target, cf::Tensor<int, 1>(context(), {indices.size()}, indices),
-                     cf::Tensor<T, 1>(context(), {terms.size()}, terms));
-  return target.to_vector();
+  const auto sums_among = [&](std::size_t cells) {
+    elements.resize(cells);
+    cf::Tensor<T, 1> target(context(), {cells}, elements);
+    cf::scatter_add<0>(target, cf::Tensor<int, 1>(context(), {indices.size()}, indices),
+                       cf::Tensor<T, 1>(context(), {terms.size()}, terms));
+    std::vector<T> sums = target.to_vector();
+    sums.resize(lists.size());
+    return sums;
+  };
+  // A target with more elements than there are terms takes another path.
+  std::vector<T> sums = sums_among(lists.size());
+  CHECK(std::ranges::equal(sums, sums_among(lists.size() + terms.size()),
+                           [](T a, T b) { return a == b || (std::isnan(+a) && std::isnan(+b)); }));
+  return sums;
 }
 
 template <cf::FloatingElement T>

@@ -39,6 +39,7 @@ struct Problem {
   bool ordered = false;     ///< The order of the elements of a row, or of a scatter, matters.
   bool across = false;      ///< Vectors lie across the rows. The schedule decides.
   bool adds = false;        ///< Of a scatter.
+  bool floating = false;    ///< Whether the first output is.
   std::int64_t wanted = 0;  ///< Of a sort: how many positions in each row.
   int passes = 0;
   int partial_words = 0;  ///< Of the reductions of one pass, for one row.

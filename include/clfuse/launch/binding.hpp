@@ -161,6 +161,7 @@ class Binder {
     }
     if (step_.code.pattern == Pattern::sort) problem.wanted = graph_.numbers[step_.code.anchor][0];
     problem.ordered |= step_.code.pattern == Pattern::scatter;
+    problem.floating = is_floating(graph_.nodes[step_.outputs[0]].type);
     problem.adds =
         *graph_.nodes[step_.outputs[0]].op == op::add && step_.code.pattern == Pattern::scatter;
     if (step_.code.anchor != none)
