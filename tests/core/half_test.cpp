@@ -25,7 +25,7 @@ TEST_CASE("16-bit floats have numeric limits") {
 
 TEMPLATE_TEST_CASE("16-bit floats have compound assignment", "", cf::half, cf::bfloat16) {
   TestType x = 3;
-  ((x += 2) *= x) -= 1;
+  ((x += 2) *= TestType(5)) -= 1;
   x /= 8;
   CHECK(x == 3.0F);
 }

@@ -43,8 +43,9 @@ TEST_CASE("Aligned corners of a single row are the first row") {
   check_resize(Twin<float, 4>(image()), 1, 21, {.align_corners = true}, float_tolerance);
 }
 
-TEST_CASE("Antialiasing widens the filter only where the image shrinks") {
-  check_resize(Twin<float, 4>(image()), 13, 4, {.antialias = true}, float_tolerance);
+TEST_CASE("Antialiasing widens the filter only where the image shrinks", "[kernels][oclgrind]") {
+  check_resize(Twin<float, 4>(image()), 13, 4, cf::AntialiasOptions{.antialias = true},
+               float_tolerance);
 }
 
 TEST_CASE("Nearest resizing keeps integers exact") {

@@ -123,7 +123,7 @@ std::vector<float> edge_inputs() {
   const auto add_around = [&](std::initializer_list<float> edges) {
     for (const float edge : edges) {
       for (std::uint32_t i = 0; i < 16; ++i) {
-        const float x = std::bit_cast<float>(std::bit_cast<std::uint32_t>(edge) + i - 8);
+        const auto x = std::bit_cast<float>(std::bit_cast<std::uint32_t>(edge) + i - 8);
         inputs.insert(inputs.end(), {x, -x});
       }
     }

@@ -56,10 +56,10 @@ const char* const listed_drivers =
     std::getenv("OCL_ICD_FILENAMES") ? ::strdup(std::getenv("OCL_ICD_FILENAMES")) : nullptr;
 
 TEST_CASE("a second process builds nothing") {
-  const ScopedVariable libraries("OCL_ICD_FILENAMES", listed_drivers);
   const ScratchFolder cache;
   const ScopedVariable folder("CLFUSE_CACHE_DIR", cache.path().c_str());
   kernel_of(cf::Context(), add_source);
+  const ScopedVariable libraries("OCL_ICD_FILENAMES", listed_drivers);
   CHECK(child_passes("child: start warm"));
 }
 

@@ -156,7 +156,7 @@ inline HostArray avg_pool2d(const HostArray& x, const clfuse::PoolOptions& optio
 // Resizing.
 
 inline HostArray resized_along(const HostArray& x, int axis, std::int64_t count,
-                               const clfuse::ResizeOptions& options, bool nearest = false) {
+                               const clfuse::AntialiasOptions& options, bool nearest = false) {
   using clfuse::Sampling;
   const std::int64_t extent = x.shape[axis];
   const bool centred = options.sampling == Sampling::by_mode
@@ -174,7 +174,7 @@ inline HostArray resized_along(const HostArray& x, int axis, std::int64_t count,
     };
     if (nearest) return pixel(options.align_corners ? std::round(point) : std::floor(point));
     if (centred) point -= 0.5;
-    if (!options.antialias || from <= to) {
+    if (!options.antialias.is_set || from <= to) {
       const double low = std::floor(point);
       return std::lerp(pixel(low), pixel(low + 1), point - low);
     }
@@ -190,15 +190,18 @@ inline HostArray resized_along(const HostArray& x, int axis, std::int64_t count,
 }
 
 inline HostArray resize(const HostArray& x, std::int64_t height, std::int64_t width,
+                        const clfuse::AntialiasOptions& options, bool nearest = false) {
+  return resized_along(resized_along(x, 1, height, options, nearest), 2, width, options, nearest);
+}
+
+inline HostArray resize(const HostArray& x, std::int64_t height, std::int64_t width,
                         const clfuse::ResizeOptions& options = {}) {
-  return resized_along(resized_along(x, 1, height, options), 2, width, options);
+  return resize(x, height, width, {{}, options.align_corners, options.sampling, false}, false);
 }
 
 inline HostArray resize(const HostArray& x, std::int64_t height, std::int64_t width,
                         const clfuse::NearestOptions& options) {
-  const clfuse::ResizeOptions grid{.align_corners = options.align_corners,
-                                   .sampling = options.sampling};
-  return resized_along(resized_along(x, 1, height, grid, true), 2, width, grid, true);
+  return resize(x, height, width, {{}, options.align_corners, options.sampling, false}, true);
 }
 
 }  // namespace test

@@ -1,9 +1,7 @@
 // Resizing of NHWC images, from the pixels around each sampling point.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
-#include <type_traits>
 
 #include "clfuse/expr/generators.hpp"
 #include "clfuse/expr/indexing.hpp"
@@ -32,7 +30,18 @@ struct ResizeOptions {
   Interpolation::Bilinear mode{};
   bool align_corners = false;  ///< Samples the corner pixels exactly. Not with half_pixel.
   Sampling sampling = Sampling::by_mode;
-  bool antialias = false;  ///< Widens the filter in proportion when shrinking.
+};
+
+/// Naming `antialias` picks these options, and a slower kernel that takes any number of taps.
+struct AntialiasOptions {
+  struct Flag {
+    bool is_set;
+    constexpr Flag(bool value) : is_set(value) {}
+  };
+  Interpolation::Bilinear mode{};
+  bool align_corners = false;
+  Sampling sampling = Sampling::by_mode;
+  Flag antialias;  ///< Widens the filter in proportion when shrinking.
 };
 
 struct NearestOptions {
@@ -75,16 +84,46 @@ auto nearest_pixels(const X& x, int axis, std::int64_t count, const NearestOptio
   return cast<std::int32_t>(minimum(grid.places<Real>(x.context()) + rounding, grid.extent - 1));
 }
 
+inline bool blends_centres(Sampling sampling, bool align_corners) {
+  return sampling == Sampling::half_pixel || (sampling == Sampling::by_mode && !align_corners);
+}
+
+/// The type in which an image's pixels are blended, and that of the result.
+template <Expression X>
+struct Blend {
+  static constexpr Type type = FloatingElement<element_t<X>> ? tree_t<X>::node.type : Type::float32;
+  using Real = HostType<computed_as(type)>;
+};
+
+/// Blends the two pixels around each sample along axis 1 or 2.
+template <int axis, Expression X>
+auto interpolate(const X& image, std::int64_t count, const ResizeOptions& options) {
+  const SampleGrid grid(image.shape(), axis, count, options.align_corners,
+                        blends_centres(options.sampling, options.align_corners));
+  const auto points =
+      clamp(grid.places<element_t<X>>(image.context()) - grid.shift, 0, grid.extent - 1);
+  return let(image, [&](const auto& x) {
+    return let(points, [&](const auto& at) {
+      const auto before = take<axis>(x, cast<std::int32_t>(at));
+      const auto after = take<axis>(x, cast<std::int32_t>(ceil(at)));
+      const auto share =
+          relabel<4, without_axes(4, all_axes(4) & ~Axes<4, axis>::set).inverse()>(at - floor(at));
+      return let(before, [&](const auto& first) {
+        return where(share > 0, first * (1 - share) + after * share, first);
+      });
+    });
+  });
+}
+
 /// A triangle of `radius` around each sample along an axis.
 struct Sampler : SampleGrid {
   double radius;
   std::int64_t taps;
 
-  Sampler(const Shape& input, int axis, std::int64_t wanted, const ResizeOptions& options)
+  Sampler(const Shape& input, int axis, std::int64_t wanted, const AntialiasOptions& options)
       : SampleGrid(input, axis, wanted, options.align_corners,
-                   options.sampling == Sampling::half_pixel ||
-                       (options.sampling == Sampling::by_mode && !options.align_corners)),
-        radius(options.antialias ? std::max(scale, 1.0) : 1),
+                   blends_centres(options.sampling, options.align_corners)),
+        radius(options.antialias.is_set ? std::max(scale, 1.0) : 1),
         taps(static_cast<std::int64_t>(__builtin_ceil(2 * radius))) {}
 
   /// [count, 1]: where each sample lies. The others are [count, taps].
@@ -118,7 +157,7 @@ struct Sampler : SampleGrid {
 /// Gives an image a new height and width, by copying pixels.
 template <Expression X>
 auto resize(const X& input, Integer height, Integer width, const NearestOptions& options) {
-  using Real = std::conditional_t<std::same_as<element_t<X>, double>, double, float>;
+  using Real = typename detail::Blend<X>::Real;
   const auto x = detail::as_image(input);
   return take<1>(take<2>(x, detail::nearest_pixels<Real>(x, 2, width, options)),
                  detail::nearest_pixels<Real>(x, 1, height, options));
@@ -127,9 +166,16 @@ auto resize(const X& input, Integer height, Integer width, const NearestOptions&
 /// The same by blending them. Integers give float.
 template <Expression X>
 auto resize(const X& input, Integer height, Integer width, const ResizeOptions& options = {}) {
-  constexpr Type type =
-      FloatingElement<element_t<X>> ? detail::tree_t<X>::node.type : Type::float32;
-  using Real = detail::HostType<detail::computed_as(type)>;
+  using Blend = detail::Blend<X>;
+  const auto x = cast<typename Blend::Real>(detail::as_image(input));
+  const auto blend =
+      detail::interpolate<1>(detail::interpolate<2>(x, width, options), height, options);
+  return detail::make_node<detail::Convert<detail::op::retype, Blend::type>>({}, blend);
+}
+
+template <Expression X>
+auto resize(const X& input, Integer height, Integer width, const AntialiasOptions& options) {
+  using Real = typename detail::Blend<X>::Real;
   const auto x = detail::as_image(input);
   const Context& context = x.context();
   const detail::Sampler down(x.shape(), 1, height, options), across(x.shape(), 2, width, options);
@@ -145,7 +191,7 @@ auto resize(const X& input, Integer height, Integer width, const ResizeOptions& 
            sum<2, 4>(broadcast_to(w, pixels.shape()[0], height.value, down.taps, width.value,
                                   across.taps, pixels.shape()[5]));
   });
-  return detail::make_node<detail::Convert<detail::op::retype, type>>({}, blend);
+  return detail::make_node<detail::Convert<detail::op::retype, detail::Blend<X>::type>>({}, blend);
 }
 
 }  // namespace clfuse

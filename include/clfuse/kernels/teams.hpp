@@ -181,9 +181,9 @@ struct Rows {
 /// No work-item adds so many terms in a row that their rounding errors pile up.
 inline std::int64_t span_for(std::int64_t columns, std::int64_t step, int threads,
                              std::int64_t groups, std::int64_t wanted, std::int64_t least_steps) {
-  constexpr std::int64_t most_terms = 16384, most_splits = 65535;
+  constexpr std::int64_t least_span = 32, most_terms = 16384, most_splits = 65535;
   const std::int64_t splits = 2 * groups > wanted ? 1 : wanted / groups;
-  std::int64_t span = std::max(divide_up(columns, splits), least_steps * step);
+  std::int64_t span = std::max({divide_up(columns, splits), least_steps * step, least_span});
   span = std::max(std::min(span, most_terms * threads), divide_up(columns, most_splits));
   return round_up(span, step);
 }

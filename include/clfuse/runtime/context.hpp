@@ -9,7 +9,10 @@ namespace clfuse {
 namespace detail {
 
 /// Asks for an empty handle.
-struct NoContext {};
+struct NoContext {
+  explicit NoContext() =
+      default;  // Clang 14 would take any options in braces for an empty aggregate.
+};
 
 /// What the braces of `Context({})` become. Being a scalar, it wins over both the options and
 /// a copy of a default Context, which would otherwise tie.
