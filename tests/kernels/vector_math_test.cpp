@@ -105,7 +105,7 @@ void check_bounds(const Variant& variant, std::span<const float> inputs) {
   evaluate(variant, inputs, [&](const MathFunction& function, std::span<const float> results) {
     double worst_ulps = 0;
     float worst_input = 0;
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {  // NOLINT(modernize-loop-convert)
       const double error = ulps(results[i], function.reference(inputs[i]));
       if (error > worst_ulps) {
         worst_ulps = error;
