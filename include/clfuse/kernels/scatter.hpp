@@ -103,7 +103,7 @@ inline constexpr std::string_view scatter_body =
     RUN_IF(ADDS && FLOATING, SCALE_COPIES);
     RUN_IF(ADDS, COMMIT_COPIES);
   }
-)cl";
+    )cl";
 
 inline constexpr Skeleton scatter_skeleton{
     "scatter", {tally_source, "", ""}, scatter_head, scatter_body};
