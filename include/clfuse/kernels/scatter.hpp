@@ -68,8 +68,8 @@ inline constexpr std::string_view scatter_body =
 
   INLINE void scale_copies(OPERANDS, global uint* owners, const Index cell) {
     uint largest = 0;
-    FOR_COPIES(place) largest = max(largest, WORD_OF(tally_at(args, owners, place), EXPONENT));
-    FOR_COPIES(place) WORD_OF(tally_at(args, owners, place), EXPONENT) = largest;
+    FOR_COPIES(place) largest = max(largest, PART_OF(tally_at(args, owners, place), EXPONENT));
+    FOR_COPIES(place) PART_OF(tally_at(args, owners, place), EXPONENT) = largest;
   }
 
   INLINE void commit_copies(OPERANDS, global uint* owners, const Index cell) {

@@ -18,21 +18,21 @@ inline constexpr std::string_view tally_source = R"cl(
     global uint* first;
     size_t stride;
   } Tally;
-#define WORD_OF(tally, k) (tally).first[(k) * (tally).stride]
+#define PART_OF(tally, k) (tally).first[(k) * (tally).stride]
 
   typedef struct {
     uint exponent, specials, limb[4];
   } Sum;
 
   INLINE void clear(const Tally tally) {
-    UNROLLED for (int k = 0; k < TALLY_WORDS; ++k) WORD_OF(tally, k) = 0;
+    UNROLLED for (int k = 0; k < TALLY_WORDS; ++k) PART_OF(tally, k) = 0;
   }
 
   INLINE void add_limbs(const Tally tally, const uint* limbs) {
     ulong carry = 0;
     UNROLLED for (int k = 0; k < LIMBS; ++k) {
       carry += limbs[k];
-      if ((uint)carry != 0) carry += atomic_add(&WORD_OF(tally, k), (uint)carry);
+      if ((uint)carry != 0) carry += atomic_add(&PART_OF(tally, k), (uint)carry);
       carry >>= 32;
     }
   }
@@ -41,13 +41,13 @@ inline constexpr std::string_view tally_source = R"cl(
   INLINE void collect(Sum* sum, const Tally tally) {
     ulong carry = 0;
     UNROLLED for (int k = 0; k < LIMBS; ++k) {
-      carry += (ulong)sum->limb[k] + WORD_OF(tally, k);
+      carry += (ulong)sum->limb[k] + PART_OF(tally, k);
       sum->limb[k] = (uint)carry;
       carry >>= 32;
     }
     if (FLOATING) {
-      sum->exponent = WORD_OF(tally, EXPONENT);
-      sum->specials |= WORD_OF(tally, SPECIALS);
+      sum->exponent = PART_OF(tally, EXPONENT);
+      sum->specials |= PART_OF(tally, SPECIALS);
     }
   }
 
@@ -66,9 +66,9 @@ inline constexpr std::string_view tally_source = R"cl(
 
   INLINE void note_scale(const Tally tally, const Term term) {
     if (isfinite(term)) {
-      if (term != 0) atomic_max(&WORD_OF(tally, EXPONENT), (uint)(ilogb(term) + 1 + EXPONENT_BIAS));
+      if (term != 0) atomic_max(&PART_OF(tally, EXPONENT), (uint)(ilogb(term) + 1 + EXPONENT_BIAS));
     } else {
-      atomic_or(&WORD_OF(tally, SPECIALS), isnan(term) ? HAS_NAN
+      atomic_or(&PART_OF(tally, SPECIALS), isnan(term) ? HAS_NAN
                                            : term > 0  ? HAS_INFINITY
                                                        : HAS_MINUS_INFINITY);
     }
@@ -82,7 +82,7 @@ inline constexpr std::string_view tally_source = R"cl(
   INLINE void add_term(const Tally tally, const Term term) {
     if (term == 0 || !isfinite(term)) return;
     uint limbs[4];
-    Term rest = ldexp(fabs(term), -top_unit(WORD_OF(tally, EXPONENT)));
+    Term rest = ldexp(fabs(term), -top_unit(PART_OF(tally, EXPONENT)));
     UNROLLED for (int k = LIMBS - 1; k >= 0; --k) {
       limbs[k] = rest;
       rest = (rest - limbs[k]) * 0x1p32f;
