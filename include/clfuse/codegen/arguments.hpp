@@ -31,6 +31,7 @@ struct Argument {
   int gather = 0;            ///< Of a stride: which of the value's gathers, from the innermost.
   int pass = 0;              ///< That uses it.
   bool masked = false;       ///< Lies beneath a pad or a gather.
+  bool steers = false;       ///< Has a say in which element a scatter writes.
 
   /// Always the leanest: offsets, strides and scalars all travel in the kernel's one struct.
   constexpr ArgumentForm form() const {
@@ -43,16 +44,30 @@ namespace detail {
 
 constexpr bool has_layout(ArgumentKind kind) { return kind <= ArgumentKind::index; }
 
+/// Marks the values from which a scatter's indices are computed.
+constexpr List<bool> steering_values(const Step& step) {
+  List<bool> steers(step.values.size());
+  for (int at = steers.size() - 1; at >= 0 && step.pattern == Pattern::scatter; --at) {
+    const Value& value = step.values[at];
+    const bool is_store = value.role == Role::store;
+    for (int i = is_store ? 1 : 0; (is_store || steers[at]) && i < max_inputs; ++i) {
+      if (value.input[i] != none) steers[value.input[i]] = true;
+    }
+  }
+  return steers;
+}
+
 /// Appends a step's arguments to `layout`.
 constexpr void lay_out_arguments(const Step& step, List<Argument>& layout) {
   List<Argument> found;
   bool checks_indices = false;
+  const List<bool> steers = steering_values(step);
   for (int at = 0; at < step.values.size(); ++at) {
     const Value& value = step.values[at];
     if (value.role == Role::compute) continue;
     const auto add = [&](ArgumentKind kind, Type type, int gather = 0) {
       const bool masked = value.role != Role::store && value.input[0] != none;
-      found.add({kind, type, value.node, value.frame, at, gather, value.pass, masked});
+      found.add({kind, type, value.node, value.frame, at, gather, value.pass, masked, steers[at]});
     };
     switch (value.role) {
       case Role::load: add(ArgumentKind::input, value.type); break;

@@ -18,6 +18,7 @@ struct Slot {
   std::int64_t gather_bits = 0;  ///< Its gather strides or-ed together, for their alignment.
   int pass = 0;                  ///< That first uses it.
   bool masked = false;
+  bool steers = false;     ///< Has a say in which element a scatter writes.
   bool empty = false;      ///< It has no elements to read.
   bool per_row = false;    ///< An output with one element for each row of a reduction.
   bool rewritten = false;  ///< An input whose storage the kernel also writes.

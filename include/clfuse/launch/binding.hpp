@@ -102,6 +102,7 @@ class Binder {
                 .offset = traced.layout.offset,
                 .pass = argument.pass,
                 .masked = argument.masked,
+                .steers = argument.steers,
                 .empty = traced.empty,
                 .per_row = argument.kind == ArgumentKind::output && per_row_[outputs++]};
       for (const std::int64_t stride : traced.layout.gather_strides) slot.gather_bits |= stride;
