@@ -7,6 +7,7 @@
 #include "support/host_indexing.hpp"
 #include "support/host_reductions.hpp"
 #include "support/program.hpp"
+#include "support/schedules.hpp"
 #include "support/twin.hpp"
 
 namespace {
@@ -74,13 +75,48 @@ TEST_CASE("topk compares all 64 bits of an integer") {
   CHECK(indices.to_vector() == std::vector<std::int64_t>{3, 1, 2, 0, 4});
 }
 
+TEST_CASE("topk orders the extremes of signed integers and of double") {
+  check_topk<0, std::int32_t, 1>({{5}, {-0x1p31, 0, 0x1p31 - 1, -1, -0x1p31}}, 5);
+  check_topk<0, std::int64_t, 1>({{5}, {-0x1p63, 0, 0x1p62, -1, -0x1p63}}, 5);
+  check_topk<0, double, 1>({{7}, {-0x1p-1074, -0.0, -NAN, 0.0, -infinity, 0x1p-1074, NAN}}, 7);
+}
+
 TEST_CASE("topk merges the tiles of long rows", "[kernels]") {
-  const HostArray x = Random(3).integers({3, 10'007}, 0, 3000);
-  for (const int count : {3, 2049, 10'007}) check_topk<1, float, 2>(x, count);
+  const HostArray x = Random(3).integers({2, 70'001}, -3000, 3000);
+  for (const int count : {3, 17'000, 70'001}) check_topk<1, float, 2>(x, count);
 }
 
 TEST_CASE("topk merges an odd number of tiles", "[oclgrind]") {
-  check_topk<1, float, 2>(Random(4).integers({2, 4100}, 0, 999), 3);
+  check_topk<1, std::int64_t, 2>(Random(4).integers({1, 3700}, 0, 999), 600);
+}
+
+TEST_CASE("topk finds a few among many, wherever they lie", "[kernels][oclgrind]") {
+  constexpr int columns = 1000;
+  // Rising, all equal, all last, and then every so many columns, which is how piles are dealt.
+  const HostArray x = tabulate({40, columns}, [](const Dims& at) -> double {
+    const std::int64_t row = at[0], column = at[1];
+    if (row < 3) return row == 0 ? column : row == 1 ? -infinity : column >= columns - 5;
+    return column % (4 * row) == 3 ? column % 7 : -1;
+  });
+  check_topk<1, float, 2>(x, 9);
+}
+
+TEST_CASE("topk gives the same order by tiny tiles, sifted or merged many times", "[kernels]") {
+  using namespace cf::detail;
+  const cf::Tensor<float, 2> x(context(), {3, 40'001});
+  const cf::Tensor<std::int64_t, 2> target(context(), x.shape());
+  const bool on_cpu = context().device().schedules == cf::Schedules::cpu;
+  for (const int count : {5, 300}) {
+    CAPTURE(count);
+    const auto order = make_node<Apply<op::topk, Kind::sort, 1>>({count}, x);
+    using Store =
+        Assignment<cf::Tensor<std::int64_t, 2>, std::remove_const_t<decltype(order)>>::Store;
+    const auto operands = operands_of({{input_of(target), input_of(order)}});
+    const BoundPlan plan(Compiled<Store>::recipe, operands, context().device());
+    StepTrials trials(plan, 0, context(), context().device());
+    trials.verify(plan.knobs(0));
+    CHECK(trials.verify(on_cpu ? Knobs{1} : Knobs{2, 8, 4}));
+  }
 }
 
 TEST_CASE("topk reads views, expressions and reductions") {
