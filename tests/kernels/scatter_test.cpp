@@ -18,7 +18,7 @@ double replace(double /*element*/, double value) { return value; }
 
 /// The sum of each list, whose first number is the target's element and the rest terms for it.
 template <cf::Element T>
-std::vector<T> scattered_sums(const std::vector<std::vector<T>>& lists) {
+std::vector<std::vector<T>> sums_by_each_path(const std::vector<std::vector<T>>& lists) {
   std::vector<T> elements, terms;
   std::vector<int> indices;
   for (const std::vector<T>& list : lists) {
@@ -26,20 +26,30 @@ std::vector<T> scattered_sums(const std::vector<std::vector<T>>& lists) {
     indices.resize(terms.size(), static_cast<int>(elements.size()));
     elements.push_back(list[0]);
   }
-  const auto sums_among = [&](std::size_t cells) {
-    elements.resize(cells);
-    cf::Tensor<T, 1> target(context(), {cells}, elements);
+  const auto sums_among = [&](std::size_t rows, int columns) {
+    elements.resize(rows);
+    cf::Tensor<T, 2> target =
+        cf::broadcast_to(cf::Tensor<T, 2>(context(), {rows, 1}, elements), rows, columns);
     cf::scatter_add<0>(target, cf::Tensor<int, 1>(context(), {indices.size()}, indices),
-                       cf::Tensor<T, 1>(context(), {terms.size()}, terms));
-    std::vector<T> sums = target.to_vector();
+                       cf::Tensor<T, 2>(context(), {terms.size(), 1}, terms));
+    std::vector<T> sums = cf::eval(cf::slice<1>(target, columns - 1, columns)).to_vector();
     sums.resize(lists.size());
     return sums;
   };
-  // A target with more elements than there are terms takes another path.
-  std::vector<T> sums = sums_among(lists.size());
-  CHECK(std::ranges::equal(sums, sums_among(lists.size() + terms.size()),
-                           [](T a, T b) { return a == b || (std::isnan(+a) && std::isnan(+b)); }));
-  return sums;
+  // Long rows take another path, and so does a target with more elements than there are terms.
+  return {sums_among(lists.size(), 1), sums_among(lists.size(), 9),
+          sums_among(lists.size() + terms.size(), 1)};
+}
+
+/// The same where the sums are exact, and so the paths must agree.
+template <cf::Element T>
+std::vector<T> scattered_sums(const std::vector<std::vector<T>>& lists) {
+  const auto paths = sums_by_each_path(lists);
+  for (const std::vector<T>& sums : paths) {
+    CHECK(std::ranges::equal(
+        sums, paths[0], [](T a, T b) { return a == b || (std::isnan(+a) && std::isnan(+b)); }));
+  }
+  return paths[0];
 }
 
 template <cf::FloatingElement T>
@@ -154,12 +164,57 @@ TEMPLATE_TEST_CASE("Long sums are right to the last bits, whatever the order of 
     }
   }
 
-  const std::vector<TestType> sums = scattered_sums(lists);
-  for (std::size_t i = 0; i < sums.size(); ++i) {
-    CHECK(std::abs(sums[i] - exact[i]) <= format.ulp(exact[i]));
+  const auto paths = sums_by_each_path(lists);
+  for (std::size_t i = 0; i < lists.size(); ++i) {
+    for (const auto& sums : paths) CHECK(std::abs(sums[i] - exact[i]) <= format.ulp(exact[i]));
     std::reverse(lists[i].begin() + 1, lists[i].end());
   }
-  CHECK(scattered_sums(lists) == sums);
+  CHECK(sums_by_each_path(lists) == paths);
+}
+
+TEMPLATE_TEST_CASE("What is left of terms that cancel is kept, or lost alike in any order",
+                   "[kernels]", float, double) {
+  constexpr int kept_bits = sizeof(TestType) == 4 ? 62 : 94;
+  Random random(6);
+  std::vector<std::vector<TestType>> lists;
+  for (int scale = -20; scale < 44; ++scale) {
+    const TestType big = std::ldexp(TestType{1.5}, scale);
+    lists.push_back({0, std::ldexp(TestType{-1}, scale - kept_bits), big, -big});
+    lists.push_back({0, big, -big});
+    for (int i = 0; i < 70; ++i) {
+      const auto digits = static_cast<TestType>(random.integer(-9999, 9999));
+      lists.back().push_back(std::ldexp(digits, scale - static_cast<int>(random.integer(50, 110))));
+    }
+  }
+  const auto paths = sums_by_each_path(lists);
+  for (std::size_t i = 0; i < lists.size(); i += 2) {
+    for (const auto& sums : paths) CHECK(sums[i] == lists[i][1]);
+  }
+  for (auto& list : lists) std::reverse(list.begin() + 1, list.end());
+  CHECK(sums_by_each_path(lists) == paths);
+}
+
+TEST_CASE("Rows are added however their indices crowd together", "[kernels][oclgrind]") {
+  Random random(7);
+  const Twin<float, 3> source(random.integers({2, 600, 10}, -99, 99));
+  HostArray rows = random.integers({2, 600, 1}, -300, 299);
+  // One row is named 200 times, and the next just often enough for its list to be split.
+  for (int i = 0; i < 233; ++i) rows.values[2 * i] = i < 200 ? 7 : 8;
+  const Twin<int, 3> indices(rows);
+  Twin<float, 3> target(random.integers({2, 300, 10}));
+  cf::scatter_add<1>(cf::flip<2>(target.device), indices.device, source.device);
+  CHECK_THAT(download(target.device),
+             equals(scattered<1>(target.host, flip<2>(counting({2, 300, 10})), indices.host,
+                                 source.host, std::plus<>())));
+}
+
+TEST_CASE("A row with a bad index is left out, and one row alone is added", "[kernels][oclgrind]") {
+  cf::Tensor<float, 3> x(context(), {2, 4, 2});
+  cf::scatter_add<0>(x, cf::Tensor<int, 1>(context(), {3}, {1, 2, -1}), 1);
+  check_one_report();
+  cf::scatter_add<0>(x, cf::Tensor<int, 1>(context(), {1}, {0}), 5);
+  CHECK_THAT(download(x),
+             equals(tabulate({2, 4, 2}, [](const Dims& at) { return at[0] == 0 ? 5.0 : 2.0; })));
 }
 
 TEST_CASE("A bad index writes nothing, and the next wait throws once", "[kernels][oclgrind]") {
