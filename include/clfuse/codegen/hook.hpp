@@ -170,8 +170,15 @@ class HookWriter {
         values_[value.input[0]].role != Role::inside || values_[value.input[0]].input[1] != none)
       return false;
     // A load that varies along no axis has left the pad's scope, and its mask.
-    const Value& inner = values_[value.input[1]];
-    return (inner.role == Role::load && inner.input[0] != none) || is_padded_load(value.input[1]);
+    int inner = value.input[1];
+    while (converts(inner)) inner = values_[inner].input[0];
+    return (values_[inner].role == Role::load && values_[inner].input[0] != none) ||
+           is_padded_load(inner);
+  }
+
+  constexpr bool converts(int at) const {
+    return values_[at].role == Role::compute &&
+           graph_[values_[at].node].op->rule == Rule::conversion;
   }
 
   /// Indices come from counters. Compilers seldom see when all their lanes are equal, so say it.
@@ -229,7 +236,11 @@ class HookWriter {
     const Value& value = values_[at];
     if (value.role == Role::choose)
       return is_rounded(value.input[1], type) && is_rounded(value.input[2], type);
-    return value.role == Role::load && value.type == type;
+    if (!converts(at)) return value.role == Role::load && value.type == type;
+    const bool rounds = !(*graph_[value.node].op == op::retype);
+    if (value.type == type && rounds) return true;
+    return (value.type == type || value.type == computed_as(type)) &&
+           is_rounded(value.input[0], type);
   }
 
   constexpr void write_computation(int at, const Value& value, const Node& node) {

@@ -32,6 +32,27 @@ inline double evaluations_of(const Factors& factors, int pass, TileSize tile) {
                                                     : n * divide_up(m, tile.m));
 }
 
+/// Too few channels for a vector, as in a network's first layer, are gathered one by one. Once the
+/// image is stored with its padding, a whole row of a window is one run.
+inline bool store_padding(const ShapedGraph& graph, Choices& choices, int factor,
+                          const Factors& factors, double instructions) {
+  const List<Axis>& sums = factors.groups[Factors::k];
+  if (sums.size() < 2 || sums.back().extent > 4) return false;
+  for (; choices.cut[factor] == Cut::no && graph.nodes[factor].arity > 0;
+       factor = graph.nodes[factor].input[0]) {
+    const int beneath = graph.nodes[factor].input[0];
+    if (graph.nodes[factor].kind != Kind::window || graph.nodes[beneath].kind == Kind::window)
+      continue;
+    // A row of windows that is not padded is a run already.
+    if (graph.nodes[beneath].kind != Kind::pad || choices.cut[beneath] != Cut::no ||
+        !is_worth_storing(graph, beneath, instructions))
+      return false;
+    choices.cut[beneath] = Cut::layout;
+    return true;
+  }
+  return false;
+}
+
 /// Matrix units outrun the few work-items that feed them, unless those only start copies. Floats
 /// pass through registers anyway, to be split, and are slow only if they come one at a time.
 inline bool repack_for_units(ShapedGraph& graph, Choices& choices, const BoundStep& step,
@@ -45,9 +66,11 @@ inline bool repack_for_units(ShapedGraph& graph, Choices& choices, const BoundSt
   for (int pass = 0; pass < 2; ++pass) {
     const bool is_scattered = (staging.crosswise >> pass & 1) != 0;
     if (format.parts > 1 ? !is_scattered : (staging.copied >> pass & 1) != 0) continue;
-    if (repack(graph, choices, graph.nodes[step.code.anchor].input[0], pass,
-               {format.width(), is_scattered,
-                evaluations_of(factors, pass, tile) * (is_scattered ? one_by_one : in_vectors)}))
+    const int terms = graph.nodes[step.code.anchor].input[0];
+    const double saved =
+        evaluations_of(factors, pass, tile) * (is_scattered ? one_by_one : in_vectors);
+    if (repack(graph, choices, terms, pass, {format.width(), is_scattered, saved}) ||
+        store_padding(graph, choices, graph.nodes[terms].input[pass], factors, saved))
       return true;
   }
   return false;

@@ -57,8 +57,9 @@ class SiblingSearch {
   void note_user(int at) {
     const Vertex& user = graph_[at];
     const bool is_arithmetic = user.kind == Kind::elementwise && !facts_[at].is_terms;
-    // Any kernel can scale an input as it loads it.
-    const bool passes_on = graph_.is_transparent(at) ||
+    // Any kernel can scale an input as it loads it, and attention skips the values that it blanks.
+    const bool blanks = *user.op == op::where && *graph_[user.input[0]].op == op::is_visible;
+    const bool passes_on = graph_.is_transparent(at) || blanks ||
                            (is_arithmetic && *user.op == op::multiply && varying_inputs(user) == 1);
     for (const int input : user.inputs()) {
       facts_[input].user = uses_[input] == 1 ? at : none;

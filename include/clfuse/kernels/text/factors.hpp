@@ -15,16 +15,16 @@ inline constexpr std::string_view factors_head = R"cl(
     int slot;
   } Source;
 
-#define LOAD_FROM(T, name, address) \
+#define LOAD_FROM(T, name, address, shift) \
     (IS_IN(work->recalls, name) \
          ? work->name \
          : (work->source.data = (global const uchar*)(name + address.first), \
             work->source.lanes = address.wanted, work->source.slot = slot_##name, \
-            work->name = LOAD_SLOT(T, name, address)))
+            work->name = LOAD_SHIFTED(T, name, address, shift)))
 
-#define LOAD(T, name) LOAD_FROM(T, name, ADDRESS(name))
+#define LOAD(T, name) LOAD_FROM(T, name, ADDRESS(name), 0)
 #undef LOAD_WHERE
-#define LOAD_WHERE(T, name, mask, shift) LOAD_FROM(T, name, masked(ADDRESS(name), mask, shift))
+#define LOAD_WHERE(T, name, mask, shift) LOAD_FROM(T, name, masked(ADDRESS(name), mask, shift), shift)
 #define INDEX(name) INDEX_DIRECT(Index, name)
 #define TERM_AND_TOTAL(n, its_pass, reducer, T, Total, exclusive) \
     T##N term##n; \

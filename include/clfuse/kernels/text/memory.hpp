@@ -8,9 +8,6 @@ namespace clfuse::detail {
 /// Needs ON_CPU, and SIMT: the schedules are a GPU's.
 inline constexpr std::string_view memory_source = R"cl(
   typedef struct {
-    int access;
-    bool exact;      // a constant: only the wanted lanes may be read
-    bool regular;    // `access` describes the lanes, from `first`
     bool piecemeal;  // a constant: some lanes may be wanted without the others
     uint wanted;     // one bit for each lane
     Index first;
@@ -18,27 +15,21 @@ inline constexpr std::string_view memory_source = R"cl(
   } Address;
 
   INLINE Address address_of(const Layout* layout, const int mode, const Position* p) {
-    const int access = mode & ~EXACT;
-    const Address address = {access,
-                             mode & EXACT,
-                             access != STRIDED,
-                             p->ragged,
-                             p->live,
-                             offset_of(layout, p),
-                             offsets_of(layout, access, p)};
+    const Address address = {p->ragged, p->live, offset_of(layout, p),
+                             offsets_of(layout, mode % EXACT, p)};
     return address;
   }
 
   // Beneath a pad or a gather: only the lanes of `mask`, each moved by its `shift`.
   INLINE Address masked(Address address, const boolN mask, const IndexN shift) {
-    const Index first_shift = LANE_AT(Index, shift, 0);
-    address.regular &= every(convert(int, shift == first_shift));
     address.piecemeal = true;
     address.wanted &= lane_bits(mask);
-    address.first += first_shift;
+    address.first += LANE_AT(Index, shift, 0);
     address.each += shift;
     return address;
   }
+
+  INLINE bool lanes_agree(const IndexN x) { return every(convert(int, x == LANE_AT(Index, x, 0))); }
 
   // GPUs split unaligned vectors, and those of small elements, into many accesses. So they move
   // aligned chunks of up to four words instead. Buffers end on such a boundary.
@@ -93,12 +84,12 @@ inline constexpr std::string_view memory_source = R"cl(
   // Of a loop in this form over part of a run, a CPU's compiler makes one masked instruction.
   // Clang 11 would drop the mask of the load, and so leave the buffer.
 #if ON_CPU && !SIMT && __clang_major__ >= 14
-#define MASKS(access) (access == ALIGNED || access == UNALIGNED)
+#define MASKS true
 #define FOR_MASKED_LANES \
     _Pragma("clang loop vectorize(assume_safety) vectorize_width(WIDTH) unroll(disable)") for ( \
         int lane = 0; lane < WIDTH; ++lane)
 #else
-#define MASKS(access) false
+#define MASKS false
 #define FOR_MASKED_LANES FOR_LANES
 #endif
 
@@ -127,9 +118,7 @@ inline constexpr std::string_view memory_source = R"cl(
 #ifdef IMAGE_SLOT
   constant sampler_t by_pixel = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST;
 #define DEFINE_IMAGE_LOAD(T) \
-    INLINE T##N load_pixels_##T(read_only image2d_t image, global const T* data, \
-                                const Address from) { \
-      if (!from.regular || sizeof(T) > 4) return load_##T(data, from); \
+    INLINE T##N load_pixels_##T(read_only image2d_t image, const Address from) { \
       T##N value = 0; \
       UNROLLED for (int k = 0; k < WIDTH / 4; ++k) { \
         const int pixel = (from.first >> 2) + k; \
@@ -144,6 +133,21 @@ inline constexpr std::string_view memory_source = R"cl(
 #else
 #define DEFINE_IMAGE_LOAD(T)
 #endif
+
+  // Whether a load may touch unwanted lanes beside the wanted ones.
+#define IS_LOOSE(T, mode) (mode < EXACT && (BY_WORDS(T) || (!SIMT && sizeof(T##N) <= 64)))
+
+  // A macro, so that the compiler sees only the one way. Left to find it, NVIDIA's would first
+  // optimise all the others, again at each level of inlining, which doubles the time of a build.
+#define LOAD_AS(T, mode, data, from) \
+    (mode % EXACT == EMPTY       ? (T##N)0 \
+     : mode % EXACT == BROADCAST ? load_one_##T(data, from) \
+     : mode % EXACT == STRIDED   ? load_lanes_##T(data, from) \
+     : mode % EXACT == REVERSED \
+         ? load_reversed_##T(data, from, !SIMT || (IS_LOOSE(T, mode) && sizeof(T) < 4)) \
+     : IS_LOOSE(T, mode) && (mode == ALIGNED || SIMT) \
+         ? load_run_##T(data, from.first, mode == ALIGNED, from.wanted) \
+         : load_exactly_##T(data, from, mode % EXACT == ALIGNED))
 
   // On a GPU the usual paths have no branch, only loads under a condition, so that all the loads of
   // a work-item are under way before it waits for the first.
@@ -164,54 +168,59 @@ inline constexpr std::string_view memory_source = R"cl(
       } \
       return value; \
     } \
-    INLINE T##N load_##T(global const T* data, const Address from) { \
-      const int access = from.regular ? from.access : STRIDED; \
-      const bool whole = from.wanted == ALL_LANES; \
-      const bool loose = !from.exact && (BY_WORDS(T) || (!SIMT && sizeof(T##N) <= 64)); \
+    INLINE T##N load_one_##T(global const T* data, const Address from) { \
+      return from.wanted ? data[from.first] : (T)0; \
+    } \
+    INLINE T##N load_some_##T(global const T* data, const Address from) { \
+      const IndexN each = from.each; \
+      T##N some = 0; \
+      if (ON_CPU && !from.wanted) return some; \
+      FOR_ODD_LANES if (from.wanted >> lane & 1) LANE(T, some) = data[LANE(Index, each)]; \
+      return some; \
+    } \
+    INLINE T##N load_lanes_##T(global const T* data, const Address from) { \
       T##N value = 0; \
-      if (from.access == EMPTY || (ON_CPU && !from.wanted)) return value; \
-      if (access == BROADCAST) return from.wanted ? data[from.first] : (T)0; \
-      if (access == ALIGNED && (loose || !from.piecemeal || whole)) \
-        return load_run_##T(data, from.first, true, from.wanted); \
-      if (access == UNALIGNED && (SIMT ? loose : whole)) \
-        return load_run_##T(data, from.first, false, from.wanted); \
-      if (MASKS(access)) { \
-        T some[WIDTH]; \
-        global const T* run = data + from.first; \
-        FOR_MASKED_LANES some[lane] = from.wanted >> lane & 1 ? run[lane] : 0; \
-        return load_vector(some); \
-      } \
-      if (access == REVERSED && (!SIMT || (loose && sizeof(T) < 4)) && whole) { \
-        const T##N backwards = load_run_##T(data, from.first - (WIDTH - 1), false, ALL_LANES); \
-        FOR_LANES LANE(T, value) = LANE_AT(T, backwards, WIDTH - 1 - lane); \
-      } else if (access == STRIDED && whole) { \
-        FOR_LANES LANE(T, value) = data[LANE(Index, from.each)]; \
-      } else if (from.piecemeal || (SIMT && access != STRIDED)) { \
-        const IndexN each = from.each; \
-        T##N some = 0; \
-        FOR_ODD_LANES if (from.wanted >> lane & 1) LANE(T, some) = data[LANE(Index, each)]; \
-        return some; \
-      } \
+      if (from.wanted != ALL_LANES) return from.piecemeal ? load_some_##T(data, from) : value; \
+      FOR_LANES LANE(T, value) = data[LANE(Index, from.each)]; \
       return value; \
     } \
-    INLINE void store_##T(global T* data, const Address to, const T##N value) { \
+    INLINE T##N load_reversed_##T(global const T* data, const Address from, const bool as_run) { \
+      if (!as_run || from.wanted != ALL_LANES) \
+        return from.piecemeal || SIMT ? load_some_##T(data, from) : (T##N)0; \
+      const T##N backwards = load_run_##T(data, from.first - (WIDTH - 1), false, ALL_LANES); \
+      T##N value; \
+      FOR_LANES LANE(T, value) = LANE_AT(T, backwards, WIDTH - 1 - lane); \
+      return value; \
+    } \
+    INLINE T##N load_exactly_##T(global const T* data, const Address from, const bool aligned) { \
+      const bool whole = from.wanted == ALL_LANES; \
+      if (ON_CPU && !from.wanted) return 0; \
+      if (aligned ? !from.piecemeal || whole : !SIMT && whole) \
+        return load_run_##T(data, from.first, aligned, from.wanted); \
+      if (!MASKS) return from.piecemeal || SIMT ? load_some_##T(data, from) : (T##N)0; \
+      T some[WIDTH]; \
+      global const T* run = data + from.first; \
+      FOR_MASKED_LANES some[lane] = from.wanted >> lane & 1 ? run[lane] : 0; \
+      return load_vector(some); \
+    } \
+    INLINE void store_##T(global T* data, const int access, const Address to, const T##N value) { \
       const bool whole = to.wanted == ALL_LANES; \
-      if (ON_CPU && to.access == BROADCAST && to.wanted <= 1) { \
+      if (ON_CPU && access == BROADCAST && to.wanted <= 1) { \
         if (to.wanted) data[to.first] = LANE_AT(T, value, 0); \
-      } else if (whole && to.access == ALIGNED && BY_WORDS(T) && sizeof(T) < 4) { \
+      } else if (whole && access == ALIGNED && BY_WORDS(T) && sizeof(T) < 4) { \
         uint words[8] = {0}; \
         FOR_LANES words[WORD_OF(T, lane) % 8] |= \
             ((uint)LANE(T, value) & (sizeof(T) == 1 ? 0xff : 0xffff)) << BIT_OF(T, lane); \
         write_words((global uint*)(data + to.first), sizeof(T##N) / 4, words); \
-      } else if (whole && to.access == ALIGNED) { \
+      } else if (whole && access == ALIGNED) { \
         *(global T##N*)(data + to.first) = value; \
-      } else if (whole && to.access == STREAMED) { \
+      } else if (whole && access == STREAMED) { \
         store_streamed(value, (global T##N*)(data + to.first)); \
-      } else if (whole && to.access == UNALIGNED) { \
+      } else if (whole && access == UNALIGNED) { \
         store_vector(value, data + to.first); \
       } else if (whole) { \
         FOR_LANES data[LANE(Index, to.each)] = LANE(T, value); \
-      } else if (to.piecemeal && MASKS(to.access)) { \
+      } else if (MASKS && to.piecemeal && (access == ALIGNED || access == UNALIGNED)) { \
         T some[WIDTH]; \
         global T* run = data + to.first; \
         store_vector(value, some); \

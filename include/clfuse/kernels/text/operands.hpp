@@ -31,10 +31,8 @@ inline constexpr std::string_view operands_source =
 #define SLOT(T, name) slot_##name,
   enum { INPUTS(SLOT) OUTPUTS(SLOT) INDICES(SLOT) SLOTS };
 
-  INLINE int access_of(const int slot) {
-    const int accesses[SLOTS] = {ACCESS};
-    return accesses[slot];
-  }
+  static constant int accesses[SLOTS] = {ACCESS};
+#define access_of(slot) accesses[slot]
 
 #define WORD(T, name) T name __attribute__((aligned(8)));
   typedef struct {
@@ -53,12 +51,13 @@ inline constexpr std::string_view operands_source =
 #define IMAGE_PARAMETER read_only image2d_t input_image,
 #define IMAGE_NAME input_image,
 #define LOAD_SLOT(T, name, address) \
-    (slot_##name == IMAGE_SLOT ? load_pixels_##T(input_image, name, address) \
-                               : load_##T(name, address))
+    (slot_##name == IMAGE_SLOT && sizeof(T) <= 4 \
+         ? load_pixels_##T(input_image, address) \
+         : LOAD_AS(T, access_of(slot_##name), name, address))
 #else
 #define IMAGE_PARAMETER
 #define IMAGE_NAME
-#define LOAD_SLOT(T, name, address) load_##T(name, address)
+#define LOAD_SLOT(T, name, address) LOAD_AS(T, access_of(slot_##name), name, address)
 #endif
 #define BUFFERS \
     INPUTS(READ) \
@@ -83,8 +82,15 @@ inline constexpr std::string_view operands_source =
 #define IS_IN(set, name) (slot_##name < 63 && ((set) >> slot_##name % 63 & 1))
 #define ADDRESS(name) address_of(&args->layout[slot_##name], access_of(slot_##name), &at)
 #define LOAD_DIRECT(T, name) LOAD_SLOT(T, name, ADDRESS(name))
-#define LOAD_WHERE(T, name, mask, shift) LOAD_SLOT(T, name, masked(ADDRESS(name), mask, shift))
-#define STORE(T, name) store_##T(name, ADDRESS(name), work->name);
+  // Beneath a gather the shift is a vector, whose lanes may break up a run.
+#define IS_RUN(mode) (mode % EXACT != EMPTY && mode % EXACT != STRIDED)
+#define LOAD_SHIFTED(T, name, address, shift) \
+    (sizeof(shift) > sizeof(int) && IS_RUN(access_of(slot_##name)) && !lanes_agree(shift) \
+         ? load_lanes_##T(name, address) \
+         : LOAD_SLOT(T, name, address))
+#define LOAD_WHERE(T, name, mask, shift) \
+    LOAD_SHIFTED(T, name, masked(ADDRESS(name), mask, shift), shift)
+#define STORE(T, name) store_##T(name, access_of(slot_##name) % EXACT, ADDRESS(name), work->name);
 #define INDEX_DIRECT(T, name) offsets_of(&args->layout[slot_##name], access_of(slot_##name), &at)
 #define SCALAR(T, name) (T##N)(args->name)
     )cl";

@@ -119,7 +119,7 @@ inline constexpr std::string_view staging_source = R"cl(
     const int others = has_second ? batches_of(second) : 0;
     const int batches = batches_of(first) > others ? batches_of(first) : others;
     if (batches == 0 || !LOADERS) await_empty(ring);
-    FOR_ITEMS (batch, batches) {
+    FOR_ITEMS (batch, STORES ? batches : 0) {
       Work loads[2][BATCH];
       load_batch(PASS_OPERANDS, tile, first, batch, loads[0]);
       if (has_second) load_batch(PASS_OPERANDS, tile, second, batch, loads[1]);

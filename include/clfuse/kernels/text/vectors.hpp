@@ -104,12 +104,29 @@ inline constexpr std::string_view vectors_source = R"cl(
   INLINE boolN from_bool(const ucharN bytes) { return truth(uchar, bytes); }
   INLINE ucharN to_bool(const boolN flags) { return number(uchar, flags); }
 
+#if PTX >= 80 && WIDTH > 1
+  // Two lanes to an instruction, and much less for the compiler to inline than the built-ins.
+#define FOR_PAIRS UNROLLED for (int lane = 0; lane < WIDTH; lane += 2)
+  INLINE floatN from_half(const ushortN bits) {
+    floatN x;
+    FOR_LANES asm("cvt.f32.f16 %0, %1;" : "=f"(LANE(float, x)) : "h"(LANE(ushort, bits)));
+    return x;
+  }
+  INLINE ushortN to_half(const floatN x) {
+    ushortN bits;
+    FOR_PAIRS asm("{ .reg .b32 pair; cvt.rn.f16x2.f32 pair, %3, %2; mov.b32 {%0, %1}, pair; }"
+                  : "=h"(LANE(ushort, bits)), "=h"(LANE_AT(ushort, bits, lane + 1))
+                  : "f"(LANE(float, x)), "f"(LANE_AT(float, x, lane + 1)));
+    return bits;
+  }
+#else
   INLINE floatN from_half(const ushortN bits) { return VECTOR(vload_half)(0, (const half*)&bits); }
   INLINE ushortN to_half(const floatN x) {
     ushortN bits;
     JOIN(VECTOR(vstore_half), _rte)(x, 0, (half*)&bits);
     return bits;
   }
+#endif
 
   INLINE floatN from_bfloat16(const ushortN bits) { return as(float, convert(uint, bits) << 16); }
   INLINE ushortN to_bfloat16(const floatN x) {
