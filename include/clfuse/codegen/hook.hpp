@@ -19,7 +19,10 @@ class HookWriter {
       if (values_[at].role == Role::compute && is_users(*node.op))
         write_user_function(text_, node, at);
     }
-    text_ << "INLINE void evaluate(OPERANDS, const Position at, Work* work) {\n";
+    // With the pass as an argument, a compiler drops the others as it inlines, and builds sooner.
+    text_ << "INLINE void evaluate(OPERANDS, "
+          << (multiplies(step_.pattern) ? "const int pass, " : "")
+          << "const Position at, Work* work) {\n";
     const bool has_passes = step_.anchor != none;
     for (int at = 0; at < count; ++at) {
       if (!has_passes || is_constant(values_[at])) write_value(at, "  ");

@@ -26,6 +26,7 @@ struct Range {
 struct KernelCode {
   Pattern pattern = Pattern::map;
   int anchor = none;
+  int nested = none;
   int passes = 0;
   int kept_bytes = 0;     ///< What each element of a row carries from pass to pass.
   int partial_words = 0;  ///< The most that the reductions of one pass carry for a row.
@@ -59,6 +60,7 @@ constexpr ProgramTables generate(const Graph& graph, Choices& choices, Text& tex
   for (const Step& step : plan.steps) {
     KernelCode kernel{.pattern = step.pattern,
                       .anchor = step.anchor,
+                      .nested = step.nested,
                       .passes = step.passes,
                       .reason = step.reason};
     for (const Value& value : step.values) {

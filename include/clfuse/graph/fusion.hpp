@@ -173,6 +173,7 @@ class Fusion {
   /// A kernel holds one product, or the two of attention. The last total is the result.
   constexpr int visit_product(int at, Frame frame) {
     const Node& node = graph_[at];
+    if (node.is_nested && may_nest_ && step_.passes == 0) return visit_nested(at, frame);
     if (at == attention_.product && is_scoring_ && frame.scope == none) {
       is_scoring_ = false;
       frame.axes.pair_up(node.along, depth_axis);
@@ -184,7 +185,9 @@ class Fusion {
     step_.assumptions.add({at, frame, false});
     const Node& term = graph_[node.input[0]];
     if (at != step_.anchor || attention_.product == none) {
+      may_nest_ = at == step_.anchor;
       visit_factor(at, frame, term.input[0], frame);
+      may_nest_ = false;
       return visit_factor(at, frame, term.input[1], frame);
     }
     const Frame scores{none, attention_.axes.then(frame.axes)};
@@ -193,6 +196,30 @@ class Fusion {
     is_scoring_ = false;
     const int total = visit_factor(at, frame, term.input[1], frame);
     return attention_.limit == none ? total : visit_factor(at, frame, attention_.limit, scores);
+  }
+
+  /// Its sum has a scope, and an axis beside those of the space. The second factor takes no mask.
+  constexpr int visit_nested(int at, Frame frame) {
+    may_nest_ = false;
+    step_.nested = at;
+    int total = none;
+    for (int side = 0; side < 2; ++side) {
+      const Frame around = reopened(frame, side == 0);
+      const Frame own{scopes_.add({.view = at, .parent = around, .mask = mask_of(around)}),
+                      AxisMap::identity(graph_[at].rank)};
+      total = visit_factor(at, frame, graph_[graph_[at].input[0]].input[side], own);
+    }
+    return total;
+  }
+
+  /// The same frame for another pass, which needs masks of its own or none.
+  constexpr Frame reopened(Frame frame, bool masked) {
+    if (frame.scope == none) return frame;
+    Scope scope = scopes_[frame.scope];
+    scope.parent = reopened(scope.parent, masked);
+    const bool is_pad = masked && graph_[scope.view].kind == Kind::pad;
+    scope.mask = is_pad ? access(Role::inside, scope.view, scope.parent) : mask_of(scope.parent);
+    return {scopes_.add(scope), frame.axes};
   }
 
   /// Each factor has a pass, and shares no value with another, as the skeleton computes them at
@@ -320,6 +347,7 @@ class Fusion {
   Step step_;
   Attention attention_;
   bool is_scoring_ = false;  // Within the score, and before its product.
+  bool may_nest_ = false;    // Within the anchor's first factor.
   List<Output> outputs_;
   List<Value> stores_;
   List<Visit> visits_;

@@ -88,6 +88,17 @@ struct Layout {
     return true;
   }
 
+  bool remove_axis(int axis, const Shape& shape, std::int64_t& stride) {
+    for (int at = 0; at < factors.size(); ++at) {
+      if (factors[at].axis != axis) continue;
+      if (factors[at].extent != shape.from_end(axis)) return false;
+      stride = factors[at].stride;
+      factors.remove(at);
+      break;
+    }
+    return true;
+  }
+
   /// Whether some axis is not described by a single stride.
   bool is_tangled(const Shape& shape) const {
     for (const Factor& factor : factors) {
@@ -107,17 +118,6 @@ struct Layout {
   }
 
  private:
-  bool remove_axis(int axis, const Shape& shape, std::int64_t& stride) {
-    for (int at = 0; at < factors.size(); ++at) {
-      if (factors[at].axis != axis) continue;
-      if (factors[at].extent != shape.from_end(axis)) return false;
-      stride = factors[at].stride;
-      factors.remove(at);
-      break;
-    }
-    return true;
-  }
-
   /// The factors of the row-major position, with neighbours that continue each other joined.
   List<Factor> flattened(const Shape& shape) const {
     List<Factor> flat = factors;

@@ -54,6 +54,7 @@ struct Node {
   AxisMap relabelling{};   ///< From the input's axes to the node's.
   AxisSet single = 0;      ///< Axes known to have extent 1.
   bool exclusive = false;  ///< Of a scan: each result leaves out its own element.
+  bool is_nested = false;  ///< Of a product: it may be computed within a factor of another.
   int arity = 0;
   int input[max_inputs] = {none, none, none, none};
   int operand = none;

@@ -19,7 +19,8 @@ struct Frame {
   constexpr bool operator==(const Frame&) const = default;
 };
 
-/// The input side of a reshape, slice, pad or gather, whose result lies in the parent frame.
+/// The input side of a reshape, slice, pad, gather or nested product, whose result lies in the
+/// parent frame.
 struct Scope {
   int view = none;
   Frame parent{};
@@ -115,6 +116,7 @@ constexpr Pattern pattern_of(const Node& node) {
 struct Step {
   Pattern pattern = Pattern::map;
   int anchor = none;  ///< The reduction or scan whose input is the space; else the first output is.
+  int nested = none;  ///< A product within the first factor of the anchor.
   int passes = 0;     ///< Over each row, before the one that stores.
   Cut reason = Cut::no;
   List<Value> values;  ///< Each after its inputs; the stores come last.

@@ -203,6 +203,7 @@ inline constexpr Family attention_family{guess_attention, configure_attention,
 #define FIRST_N 3
 #define A_PASS 0
 #define RAGGED 7
+#define VARIES 0
 #define VERBATIM 0
 #define EARLY 0
 #define OWN_M 4

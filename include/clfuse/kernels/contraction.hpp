@@ -2,6 +2,7 @@
 #pragma once
 
 #include "clfuse/kernels/depthwise.hpp"
+#include "clfuse/kernels/expansion.hpp"
 #include "clfuse/kernels/matrix_product.hpp"
 #include "clfuse/kernels/portable_product.hpp"
 
@@ -17,6 +18,7 @@ namespace clfuse::detail {
 
 [[gnu::cold]] inline Knobs guess_product(Problem& problem, const DeviceTraits& device) {
   problem.arrange_like(problem.first_output());
+  if (problem.has_nested) return guess_expansion(problem, device);
   Knobs knobs = guess_depthwise(problem, device);
   if (knobs.empty()) knobs = guess_matrix_product(problem, Factors(problem), device);
   return knobs.empty() ? guess_portable_product(problem, device) : knobs;
@@ -24,6 +26,7 @@ namespace clfuse::detail {
 
 [[gnu::cold]] inline List<Launch> configure_product(const Problem& problem, const Knobs& knobs,
                                                     const DeviceTraits& device) {
+  if (problem.has_nested) return configure_expansion(problem, knobs, device);
   if (is_for_depthwise(knobs)) return configure_depthwise(problem, knobs, device);
   return is_for_matrix_units(knobs) ? configure_matrix_product(problem, knobs, device)
                                     : configure_portable_product(problem, knobs, device);
@@ -46,6 +49,7 @@ inline constexpr std::string_view general_product = R"cl(
 #define RAGGED 7
 #define THIN 0
 #define NATIVE_HALF 0
+#define VARIES 0
 #define VERBATIM 0
 #define EARLY 0
 #define OWN_M 4

@@ -9,7 +9,7 @@
 CLFUSE_BEGIN_COLD
 namespace clfuse::detail {
 
-/// A product's axes as depthwise_body takes them.
+/// A product's axes as depthwise_source takes them.
 struct Depthwise {
   /// How the windows of neighbouring pixels overlap along one axis.
   struct Overlap {
@@ -22,14 +22,20 @@ struct Depthwise {
 
   [[gnu::cold]] explicit Depthwise(const Problem& problem) {
     constexpr int most_taps = 16;
-    factors.a_pass = problem.footprint(Factors::main_slot(problem, 0)) >=
-                             problem.footprint(Factors::main_slot(problem, 1))
-                         ? 0
-                         : 1;
-    const int image = Factors::main_slot(problem, factors.a_pass);
+    const auto bytes_of = [&](int pass) {
+      return problem.footprint(Factors::main_slot(problem, pass));
+    };
+    factors.a_pass = problem.has_nested ? 2 : bytes_of(0) >= bytes_of(1) ? 0 : 1;
+    const int guide =
+        problem.has_nested ? problem.first_output() : Factors::main_slot(problem, factors.a_pass);
+    const Axis* nested_sum = nullptr;
     for (const Axis& axis : problem.axes) {
-      const bool is_channel = Factors::varies(problem, 1 - factors.a_pass, axis);
-      const bool is_finest = axis.strides[image] == 1 && factors.groups[Factors::n].empty();
+      if (axis.is_depth) {
+        nested_sum = &axis;
+        continue;
+      }
+      const bool is_channel = Factors::varies(problem, filter_pass(), axis);
+      const bool is_finest = axis.strides[guide] == 1 && factors.groups[Factors::n].empty();
       factors
           .groups[axis.along_row ? Factors::k
                   : !is_channel  ? Factors::m
@@ -40,7 +46,7 @@ struct Depthwise {
     List<Axis>& taps = factors.groups[Factors::k];
     List<Axis>& pixels = factors.groups[Factors::m];
     if (problem.is_distance || factors.groups[Factors::n].empty() || pixels.empty() ||
-        taps.size() > 2 || factors.count(Factors::k) < 1 ||
+        taps.empty() || taps.size() > 2 || factors.count(Factors::k) < 1 ||
         std::max(taps[0].extent, taps.back().extent) > most_taps)
       return;
     // A few channels with many filters each fill the tiles of a plain product better.
@@ -52,6 +58,7 @@ struct Depthwise {
     }
     for (int at = 0; at < 2; ++at)
       overlaps[at] = overlap(problem, pixels[pixels.size() - 2 + at], taps[at]);
+    if (nested_sum != nullptr) taps.add(*nested_sum);
     applies = true;
   }
 
@@ -60,16 +67,29 @@ struct Depthwise {
   }
   int taps(int at) const { return static_cast<int>(factors.groups[Factors::k][at].extent); }
 
+  /// Has m count `step` pixels at a time along an axis, of which a work-item takes `own`.
+  void define_axis(Launch& launch, int at, int own, int step) {
+    constexpr const char* names[2][4] = {{"OWN_Y", "TAPS_Y", "STEP_Y", "GAP_Y"},
+                                         {"OWN_X", "TAPS_X", "STEP_X", "GAP_X"}};
+    const int values[] = {own, taps(at), overlaps[at].step, overlaps[at].gap};
+    for (int i = 0; i < 4; ++i) launch.define(names[at][i], values[i]);
+    pixel_axis(at).steps = divide_up(pixel_axis(at).extent, step);
+  }
+
  private:
+  int filter_pass() const { return factors.a_pass ^ 1; }
+
   /// The least step and gap that all of the image's strides agree with, or else those of windows
   /// apart.
   Overlap overlap(const Problem& problem, const Axis& pixels, const Axis& window) const {
     for (int gap = 1; gap <= 4; ++gap) {
       for (int step = 1; step < window.extent; ++step) {
         bool agrees = true;
-        for (int slot = 0; slot < problem.slots.size(); ++slot)
-          agrees &= problem.slots[slot].pass != factors.a_pass ||
+        for (int slot = 0; slot < problem.slots.size(); ++slot) {
+          const int pass = problem.slots[slot].pass;
+          agrees &= pass == filter_pass() || pass == problem.passes ||
                     pixels.strides[slot] * gap == window.strides[slot] * step;
+        }
         if (agrees) return {step, gap};
       }
     }
@@ -111,15 +131,7 @@ inline int channel_lanes(std::int64_t vectors, int most) {
                 .variant = {},
                 .axes = {},
                 .group_size = on_gpu ? across * down : 1};
-  constexpr const char* names[2][4] = {{"OWN_Y", "TAPS_Y", "STEP_Y", "GAP_Y"},
-                                       {"OWN_X", "TAPS_X", "STEP_X", "GAP_X"}};
-  for (int at = 0; at < 2; ++at) {
-    Axis& pixels = depthwise.pixel_axis(at);
-    pixels.steps = divide_up(pixels.extent, own[at]);
-    const int values[] = {own[at], depthwise.taps(at), depthwise.overlaps[at].step,
-                          depthwise.overlaps[at].gap};
-    for (int i = 0; i < 4; ++i) launch.define(names[at][i], values[i]);
-  }
+  for (int at = 0; at < 2; ++at) depthwise.define_axis(launch, at, own[at], own[at]);
   launch.define("A_PASS", depthwise.factors.a_pass);
   const Factors::Group along_channels[] = {Factors::n, Factors::n, Factors::n};
   deal_tiles(launch, problem, depthwise.factors, along_channels, width,

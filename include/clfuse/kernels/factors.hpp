@@ -128,6 +128,14 @@ struct TileSize {
     lanes[slot] = vectors.lanes(problem, launch.axes, slot);
   }
   define_common(launch, problem, device, width, lanes);
+  launch.variant += "#define VARIES";
+  for (int slot = 0; slot < lanes.size(); ++slot) {
+    std::int64_t axes = 0;
+    for (int at = 0; at < launch.axes.size(); ++at)
+      axes |= std::int64_t{launch.axes[at].strides[slot] != 0} << at;
+    launch.variant += join({slot > 0 ? ", " : " ", axes});
+  }
+  launch.variant += "\n";
   launch.define("FIRST_K", last_of[Factors::batch] + 1);
   launch.define("FIRST_M", last_of[Factors::k] + 1);
   launch.define("FIRST_N", last_of[Factors::m] + 1);

@@ -70,6 +70,13 @@ struct UnitFormat {
   /// A vector is 16 bytes before it is split.
   int width() const { return parts > 1 ? 4 : 16 / bytes; }
 
+  void define(Launch& launch, int a_pass) const {
+    launch.variant +=
+        join({"#define FORMAT_A ", names[a_pass], "\n#define FORMAT_B ", names[1 - a_pass], "\n"});
+    launch.define("BYTES", bytes);
+    launch.define("PARTS", parts);
+  }
+
  private:
   void set(int part_count, int part_bytes, const char* name) {
     parts = part_count;
@@ -156,10 +163,7 @@ struct RingNeeds {
                        (taken == 0 ? needs.registers > even + 16 : kept < 32 || taken > 248)))
     return false;
 
-  launch.variant += join({"#define FORMAT_A ", format.names[a_pass], "\n#define FORMAT_B ",
-                          format.names[1 - a_pass], "\n"});
-  launch.define("BYTES", format.bytes);
-  launch.define("PARTS", format.parts);
+  format.define(launch, a_pass);
   launch.define("CREWS", crews.sharing);
   launch.define("TURNS", crews.turns);
   launch.define("LOADERS", crews.loaders);

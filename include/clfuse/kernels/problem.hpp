@@ -31,7 +31,7 @@ struct Axis {
   bool along_row = false;       ///< Reduced or scanned.
   List<std::int64_t> strides;   ///< For each slot.
   std::int64_t steps = extent;  ///< In which a skeleton walks it.
-  bool is_depth = false;        ///< Of attention.
+  bool is_depth = false;        ///< Of attention, or the sum of a nested product.
 };
 
 constexpr std::int64_t magnitude(std::int64_t x) { return x < 0 ? -x : x; }
@@ -52,6 +52,7 @@ struct Problem {
   int operations = 0;
   Type type = Type::float32;  ///< Of the anchor.
   bool is_distance = false;   ///< A product whose term is not a * b.
+  bool has_nested = false;    ///< A product whose first factor holds another, in two more passes.
   FactorForm factors[most_factors] = {};
 
   int first_output() const {

@@ -150,6 +150,14 @@ class Binder {
     if (problem.elements(false) == 1) problem.axes.add({1, false, no_strides});
     if (row_axes_ != 0 && problem.elements(true) == 1) problem.axes.add({1, true, no_strides});
 
+    problem.has_nested = step_.code.nested != none;
+    if (problem.has_nested) {
+      Axis sum{graph_.input_shape(step_.code.nested).from_end(0), true, {}};
+      sum.is_depth = true;
+      for (const Trace& traced : step_.traces) sum.strides.add(traced.nested_stride);
+      problem.axes.add(sum);
+    }
+
     // Skeletons count rows and columns apart, but a sort keeps up to eight entries for each
     // element.
     const std::int64_t rows = problem.elements(false), columns = problem.elements(true);

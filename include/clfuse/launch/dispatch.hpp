@@ -46,10 +46,14 @@ struct MagicDivisor {
     label.bytes +=
         std::min(gathers ? space * slot.bytes : problem.footprint(at), slot.elements * slot.bytes);
   }
-  label.flops =
-      space * (step.code.pattern == Pattern::contract ? 2
-               : step.code.pattern == Pattern::attend ? 4
-                                                      : problem.operations + problem.passes);
+  const auto terms_of = [&](int product) {
+    return product == none ? 0 : graph.input_shape(product).elements();
+  };
+  label.flops = step.code.pattern == Pattern::contract
+                    ? 2 * (terms_of(step.code.anchor) + terms_of(step.code.nested))
+                : step.code.pattern == Pattern::attend
+                    ? 4 * space
+                    : (problem.operations + problem.passes) * space;
   return label;
 }
 

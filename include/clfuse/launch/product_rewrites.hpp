@@ -3,6 +3,7 @@
 
 #include "clfuse/kernels/attention.hpp"
 #include "clfuse/kernels/contraction.hpp"
+#include "clfuse/launch/nested_products.hpp"
 #include "clfuse/launch/stored_factors.hpp"
 
 CLFUSE_BEGIN_COLD
@@ -106,7 +107,13 @@ inline bool is_too_thin(const Problem& problem, const Factors& factors, const Kn
                                           const DeviceTraits& device) {
   if (drop_idle_pads(graph)) return true;
   Node& node = graph.nodes[step.code.anchor];
+  if (step.code.nested != none) {
+    if (!knobs.empty()) return Feeder(graph, choices, step).drop_rounding();
+    choices.cut[step.code.nested] = Cut::other_rows;
+    return true;
+  }
   if (is_for_depthwise(knobs)) {
+    if (Feeder(graph, choices, step).place(device)) return true;
     // A patch loads a few inputs for each of its pixels.
     const int image = graph.nodes[node.input[0]].input[Depthwise(step.problem).factors.a_pass];
     return store_if_costly(graph, choices, image,

@@ -16,6 +16,7 @@ struct Trace {
   Layout layout;     ///< Its gather strides end with those of the shifts.
   Layout footprint;  ///< All that it may touch: its layout beneath any pad, gather or moving slice.
   List<Shift> shifts;
+  std::int64_t nested_stride = 0;  ///< Along the sum of a nested product.
   bool empty = false;
   bool failed = false;
   int culprit = none;  ///< The view that failed, or the last reshape that left it tangled.
@@ -60,6 +61,9 @@ inline Layout initial_layout(const ShapedGraph& graph, const Argument& argument)
     if (view.kind == Kind::reshape) {
       result.failed = shape->elements() != 0 && !layout.reshape(*from, *shape);
       if (result.failed || layout.is_tangled(*shape)) result.culprit = scope.view;
+    } else if (view.kind == Kind::contract) {
+      result.failed = !layout.remove_axis(0, *from, result.nested_stride);
+      bounded = false;
     } else {
       const Numbers& numbers = graph.numbers[scope.view];
       const bool moves = view.operand != none && graph.operand(scope.view).variable;

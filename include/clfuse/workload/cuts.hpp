@@ -29,7 +29,7 @@ class Cuts {
     for (int at = 0; at < graph.size(); ++at) {
       if (uses_[at] > 0) look_beneath(at);
     }
-    for (const int at : within_attention_) facts_[at].stored = facts_[at].fixed;
+    for (const int at : rejoined_) facts_[at].stored = facts_[at].fixed;
     for (int at = graph.size() - 1; at >= 0; --at) {
       if (uses_[at] > 0) find_owner(at);
     }
@@ -188,9 +188,21 @@ class Cuts {
     if (first.product != none && (*vertex.op == op::top || *vertex.op == op::max))
       own.cone.scores = source_of(vertex.input[0]);
     if (own.is_terms && first.scores != none && vertex.rank > 3) {
-      within_attention_.add(first.scores);
-      within_attention_.add(source_of(vertex.input[0]));
+      rejoined_.add(first.scores);
+      rejoined_.add(source_of(vertex.input[0]));
     }
+    if (vertex.kind == Kind::contract) rejoin_expansion(vertex);
+  }
+
+  /// A depthwise convolution keeps the product that feeds it, which may then stay on chip.
+  void rejoin_expansion(const Vertex& product) {
+    const Vertex& terms = graph_[product.input[0]];
+    if (product.along != 0b111 || terms.shape.from_end(0) != 1 || traits(product.type).bytes != 2)
+      return;
+    int image = terms.input[0];
+    while (uses_[image] == 1 && !facts_[image].stored && is_view(image))
+      image = graph_[image].input[0];
+    if (uses_[image] == 1 && facts_[image].cone.product != none) rejoined_.add(image);
   }
 
   void gather_cones(int at) {
@@ -241,7 +253,7 @@ class Cuts {
   const ValueGraph& graph_;
   List<int> uses_;
   List<Facts> facts_;
-  List<int> within_attention_;
+  List<int> rejoined_;  // Are left for the planner to store, or not.
 };
 
 }  // namespace clfuse::detail

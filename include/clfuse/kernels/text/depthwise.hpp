@@ -7,15 +7,16 @@ namespace clfuse::detail {
 
 /// In the terms of factors_source, n counts the channels and k the TAPS_Y by TAPS_X taps. m counts
 /// patches of OWN_Y by OWN_X pixels, along its last two axes. A work-item has a vector of channels,
-/// and loads each input of a patch once: along an axis, pixel p reads input p * STEP + tap * GAP.
-inline constexpr std::string_view depthwise_body = R"cl(
+/// and takes each input of a patch once: along an axis, pixel p reads input p * STEP + tap * GAP.
+/// A skeleton defines `input_of`.
+inline constexpr std::string_view depthwise_source = R"cl(
   enum {
     IMAGE = A_PASS,
-    FILTER = 1 - A_PASS,
+    FILTER = A_PASS ^ 1,
     ACROSS = TILE_N / WIDTH,
     DOWN = GROUP / ACROSS
   };
-  enum { Y = LAST_M - 1, X = LAST_M, TAP_Y = LAST_K - 1, TAP_X = LAST_K };
+  enum { Y = LAST_M - 1, X = LAST_M, TAP_Y = FIRST_K, TAP_X = FIRST_K + 1 };
   enum {
     INPUTS_Y = (OWN_Y - 1) * STEP_Y + (TAPS_Y - 1) * GAP_Y + 1,
     INPUTS_X = (OWN_X - 1) * STEP_X + (TAPS_X - 1) * GAP_X + 1
@@ -46,23 +47,17 @@ inline constexpr std::string_view depthwise_body = R"cl(
     return patch;
   }
 
+  // `staged` is where the patch's inputs start, if they are in local memory.
+  INLINE RealN input_of(OPERANDS, Position patch, local const uint4* staged, int row, int column);
+
   // Adds one row of a patch's inputs to the sums of all the pixels that read it.
-  INLINE void add_row(OPERANDS, const Position patch, const int row, local const RealN* filter,
-                      RealN* sums) {
-    const int top = first_reader(row, STEP_Y, GAP_Y, TAPS_Y, OWN_Y);
-    if (top < 0) return;
+  INLINE void add_row(OPERANDS, const Position patch, local const uint4* staged, const int row,
+                      local const RealN* filter, RealN* sums) {
+    if (first_reader(row, STEP_Y, GAP_Y, TAPS_Y, OWN_Y) < 0) return;
     RealN inputs[INPUTS_X];
     ALONG_ROW(column, INPUTS_X) {
-      const int left = first_reader(column, STEP_X, GAP_X, TAPS_X, OWN_X);
-      if (left < 0) continue;
-      // Where windows overlap, an input is found by its tap alone, which spares much arithmetic.
-      const int y = STEP_Y < TAPS_Y ? top % GAP_Y : top, x = STEP_X < TAPS_X ? left % GAP_X : left;
-      Position at = pixel_of(args, patch, y, x);
-      at.live = pixel_of(args, patch, top, left).live;
-      at.at[TAP_Y] = (row - y * STEP_Y) / GAP_Y;
-      at.at[TAP_X] = (column - x * STEP_X) / GAP_X;
-      Work work = {.recalls = 0};
-      inputs[column] = run_pass(PASS_OPERANDS, IMAGE, at, 0, &work);
+      if (first_reader(column, STEP_X, GAP_X, TAPS_X, OWN_X) >= 0)
+        inputs[column] = input_of(PASS_OPERANDS, patch, staged, row, column);
     }
     UNROLLED for (int y = 0; y < OWN_Y; ++y) {
       const int rest = row - y * STEP_Y;
@@ -88,20 +83,52 @@ inline constexpr std::string_view depthwise_body = R"cl(
     }
   }
 
+  INLINE void convolve(OPERANDS, const Position patch, local const uint4* staged,
+                       local const RealN* filter) {
+#if PTX && WIDTH > 4
+    asm volatile("" : : : "memory");  // Keeps the filter from moving into registers.
+#endif
+    RealN sums[OWN_Y * OWN_X];
+    UNROLLED for (int i = 0; i < OWN_Y * OWN_X; ++i) sums[i] = 0;
+    FOR_ITEMS (row, INPUTS_Y) add_row(PASS_OPERANDS, patch, staged, row, filter, sums);
+    FOR_ITEMS (y, OWN_Y) store_row(PASS_OPERANDS, patch, y, sums + y * OWN_X);
+  }
+
+  INLINE void load_filters(OPERANDS, const Tile tile, local RealN* filters) {
+    for (uint i = get_local_id(0); i < TAPS_Y * TAPS_X * ACROSS; i += GROUP) {
+      const Index n = tile.n + i % ACROSS * WIDTH;
+      Position at = locate(args, tile.batch, 0, n, 0, LAST_N, n < args->size[N]);
+      at.at[TAP_Y] = i / ACROSS / TAPS_X;
+      at.at[TAP_X] = i / ACROSS % TAPS_X;
+      filters[i] = factor_at(PASS_OPERANDS, FILTER, at);
+    }
+  }
+)cl";
+
+inline constexpr std::string_view depthwise_body = R"cl(
+  INLINE RealN input_of(OPERANDS, const Position patch, local const uint4* staged, const int row,
+                        const int column) {
+    const int top = first_reader(row, STEP_Y, GAP_Y, TAPS_Y, OWN_Y);
+    const int left = first_reader(column, STEP_X, GAP_X, TAPS_X, OWN_X);
+    // Where windows overlap, an input is found by its tap alone, which spares much arithmetic.
+    const int y = STEP_Y < TAPS_Y ? top % GAP_Y : top, x = STEP_X < TAPS_X ? left % GAP_X : left;
+    Position at = pixel_of(args, patch, y, x);
+    at.live = pixel_of(args, patch, top, left).live;
+    at.at[TAP_Y] = (row - y * STEP_Y) / GAP_Y;
+    at.at[TAP_X] = (column - x * STEP_X) / GAP_X;
+    Work work = {.recalls = 0};
+    return run_pass(PASS_OPERANDS, IMAGE, at, 0, &work);
+  }
+
   KERNEL run(BUFFERS const Arguments arguments) {
-    const Arguments own = arguments, *args = &own;
+    const Arguments own = with_zero_strides(arguments), *args = &own;
     local RealN filters[TAPS_Y * TAPS_X * ACROSS];
     const Tile tile = tile_numbered(args, get_group_id(0));
-    const uint id = get_local_id(0);
-    for (uint i = id; i < TAPS_Y * TAPS_X * ACROSS; i += GROUP) {
-      const Index n = tile.n + i % ACROSS * WIDTH;
-      filters[i] = factor_at(PASS_OPERANDS, FILTER,
-                             locate(args, tile.batch, 0, n, i / ACROSS, LAST_N, n < args->size[N]));
-    }
+    load_filters(PASS_OPERANDS, tile, filters);
     barrier(CLK_LOCAL_MEM_FENCE);
 
 #if SIMT
-    const uint own_n = id % ACROSS;
+    const uint id = get_local_id(0), own_n = id % ACROSS;
     const Index n = tile.n + own_n * WIDTH, end = min(tile.m + TILE_M, args->size[M]);
     if (n >= args->size[N]) return;
     _Pragma("nounroll") for (Index m = tile.m + id / ACROSS; m < end; m += DOWN) {
@@ -114,21 +141,14 @@ inline constexpr std::string_view depthwise_body = R"cl(
       const Index n = tile.n + own_n * WIDTH;
 #endif
       Position patch = locate(args, tile.batch, m, n, 0, LAST_N, true);
-
-#if PTX && WIDTH > 4
-      asm volatile("" : : : "memory");  // Keeps the filter from moving into registers.
-#endif
       patch.at[Y] *= OWN_Y;
       patch.at[X] *= OWN_X;
-      RealN sums[OWN_Y * OWN_X];
-      UNROLLED for (int i = 0; i < OWN_Y * OWN_X; ++i) sums[i] = 0;
-      FOR_ITEMS (row, INPUTS_Y) add_row(PASS_OPERANDS, patch, row, filters + own_n, sums);
-      FOR_ITEMS (y, OWN_Y) store_row(PASS_OPERANDS, patch, y, sums + y * OWN_X);
+      convolve(PASS_OPERANDS, patch, 0, filters + own_n);
     }
   }
 )cl";
 
 inline constexpr Skeleton depthwise_skeleton{
-    "depthwise", {factors_source}, factors_head, depthwise_body};
+    "depthwise", {factors_source, depthwise_source}, factors_head, depthwise_body};
 
 }  // namespace clfuse::detail

@@ -69,6 +69,20 @@ inline constexpr std::string_view emulated_source = R"cl(
     meet_warp();
   }
 
+  // A work-item's two words of b are of column `lane / 4`, and lie along k as those of a row do.
+  INLINE void multiply_words(local uint* spare, Real* four, const uint4 a, const uint2 b) {
+    vstore4(a, lane_in_warp(), spare);
+    vstore2(b, lane_in_warp(), spare + 128);
+    meet_warp();
+    _Pragma("nounroll") for (int i = 0; i < 4 * 16; ++i) {
+      const int at = i / 16, k = i % 16, holder = k % 8 / 2, shift = k % 2 * 16;
+      const uint of_a = spare[4 * (lane_in_warp() / 4 * 4 + holder) + k / 8 * 2 + at / 2];
+      const uint of_b = spare[128 + 2 * ((lane_in_warp() % 4 * 2 + at % 2) * 4 + holder) + k / 8];
+      four[at] += JOIN(value_, FORMAT_A)(of_a >> shift) * JOIN(value_, FORMAT_B)(of_b >> shift);
+    }
+    meet_warp();
+  }
+
   INLINE uint swap_in_warp(local uint* spare, const uint word, const int distance) {
     spare[lane_in_warp()] = word;
     meet_warp();

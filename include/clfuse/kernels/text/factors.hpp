@@ -24,14 +24,14 @@ inline constexpr std::string_view factors_head = R"cl(
 
 #define LOAD(T, name) LOAD_FROM(T, name, ADDRESS(name), 0)
 #undef LOAD_WHERE
-#define LOAD_WHERE(T, name, mask, shift) LOAD_FROM(T, name, masked(ADDRESS(name), mask, shift), shift)
+#define LOAD_WHERE(T, name, mask, shift) \
+    LOAD_FROM(T, name, masked(ADDRESS(name), mask, shift), shift)
 #define INDEX(name) INDEX_DIRECT(Index, name)
 #define TERM_AND_TOTAL(n, its_pass, reducer, T, Total, exclusive) \
     T##N term##n; \
     Total##N total##n;
-#define RUNS_PASS(number) (work->pass == number)
+#define RUNS_PASS(number) (pass == number)
   typedef struct {
-    int pass;
     ulong recalls;  // one bit for each input that is loaded already
     Source source;
     INPUTS(FIELD)
@@ -73,9 +73,8 @@ inline constexpr std::string_view factors_source = R"cl(
 
   // Runs one pass of the hook, which may need the `total` of a product. Returns the pass's term.
   INLINE RealN run_pass(OPERANDS, const int pass, const Position at, const RealN total, Work* work) {
-    work->pass = pass;
     REDUCTIONS(GIVE_TOTAL)
-    evaluate(PASS_OPERANDS, at, work);
+    evaluate(PASS_OPERANDS, pass, at, work);
     RealN term = 0;
     REDUCTIONS(TAKE_TERM)
     return term;
@@ -97,6 +96,18 @@ inline constexpr std::string_view factors_source = R"cl(
 
   INLINE RealN factor_at(OPERANDS, const int pass, const Position at) {
     return factor_from(PASS_OPERANDS, pass, at, load_factor(PASS_OPERANDS, pass, at));
+  }
+
+  // VARIES has, for each slot, a bit for each axis along which it may. What a bias or the bounds of
+  // a pad do not depend on then costs no arithmetic.
+  INLINE Arguments with_zero_strides(Arguments arguments) {
+    const ulong varies[SLOTS] = {VARIES};
+    UNROLLED for (int slot = 0; slot < SLOTS; ++slot) {
+      UNROLLED for (int axis = 0; axis < RANK; ++axis) {
+        if (!(varies[slot] >> axis & 1)) arguments.layout[slot].stride[axis] = 0;
+      }
+    }
+    return arguments;
   }
 
   typedef struct {

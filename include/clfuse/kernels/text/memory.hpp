@@ -237,7 +237,7 @@ inline constexpr std::string_view memory_source = R"cl(
   INLINE IndexN checked_indices(longN indices, Index limit, global int* fault, boolN wanted) {
     indices = indices < 0 ? indices + limit : indices;
     const boolN good = convert(int, as(ulong, indices) < (ulong)limit);
-    if (!every(good | !wanted)) atomic_or(fault, 1);
+    if (!every(good | !wanted) && fault) atomic_or(fault, 1);
     return convert(Index, good & wanted) ? convert(Index, indices) : (IndexN)(-1);
   }
 )cl";

@@ -38,6 +38,13 @@ inline constexpr std::string_view nvidia_source = R"cl(
   DEFINE_PAIR(f16)
   DEFINE_PAIR(bf16)
 
+  INLINE void multiply_words(local uint* spare, Real* four, const uint4 a, const uint2 b) {
+    asm("mma.sync.aligned.m16n8" SLICE_TEXT ".row.col." SUM_FORMAT "." FORMATS "." SUM_FORMAT
+        " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : SUM(four[0]), SUM(four[1]), SUM(four[2]), SUM(four[3])
+        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+  }
+
   INLINE void meet_warp(void) { asm volatile("bar.warp.sync -1;" : : : "memory"); }
 
   INLINE uint swap_in_warp(local uint* spare, uint word, const int distance) {
@@ -133,11 +140,8 @@ inline constexpr std::string_view mma_source = R"cl(
         Real* four = sums + (block * n + column) / 2 + 4 * side;
         const uint* own = a + 4 * block;
         if (!adds) four[0] = four[1] = four[2] = four[3] = 0;
-        asm("mma.sync.aligned.m16n8" SLICE_TEXT ".row.col." SUM_FORMAT "." FORMATS "." SUM_FORMAT
-            " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-            : SUM(four[0]), SUM(four[1]), SUM(four[2]), SUM(four[3])
-            : "r"(own[0]), "r"(own[1]), "r"(own[2]), "r"(own[3]), "r"(held[side]),
-              "r"(held[side + 2]));
+        multiply_words(0, four, (uint4)(own[0], own[1], own[2], own[3]),
+                       (uint2)(held[side], held[side + 2]));
       }
     }
   }

@@ -7,7 +7,8 @@
 // A unit's text defines:
 //   multiply(sums, blocks, n, a, own, b, k, adds)    sums (+)= a * b over one SLICE
 //   multiply_held(spare, sums, n, held, b, k)        sums += a * b, with a in registers as sums lie
-//   begin_products(), commit_products(), await_products(pending), use_sums(sums, count)
+//   multiply_words(spare, four, a, b)                the same for 8 columns, with b in registers
+//   too begin_products(), commit_products(), await_products(pending), use_sums(sums, count)
 #pragma once
 
 #include <string_view>
@@ -19,6 +20,10 @@ inline constexpr std::string_view panels_source = R"cl(
   enum { CREW = 128, SLICE = 32 / BYTES };
   INLINE uint lane_in_warp(void) { return get_local_id(0) % 32; }
   INLINE uint warp_in_crew(void) { return get_local_id(0) / 32 % 4; }
+
+  // Eight floats, rounded, as four words.
+#define PAIR JOIN(pair_, FORMAT_A)
+#define PAIRS_OF(x) (uint4)(PAIR(x.s0, x.s1), PAIR(x.s2, x.s3), PAIR(x.s4, x.s5), PAIR(x.s6, x.s7))
 
   // A tile of a factor, `extent` in m or n by `depth` in k. Its rows run along k or across it, and
   // are cut into strips of at most 128 bytes, which lie one after another.

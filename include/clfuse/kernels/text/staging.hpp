@@ -66,7 +66,6 @@ inline constexpr std::string_view staging_source = R"cl(
   // A float is exactly the sum of three PARTS of bfloat16, which go into panels that lie `apart`.
   // Lifting it first keeps the last part of even the least float in range.
 #define LIFT 0x1p16f
-#define PAIR JOIN(pair_, FORMAT_A)
   INLINE void put_vector(local uchar* to, const int apart, const RealN x) {
 #if PARTS > 1
     float4 rest = x * LIFT;
@@ -79,8 +78,7 @@ inline constexpr std::string_view staging_source = R"cl(
 #elif BYTES == 4
     *(local float4*)to = x;
 #elif BYTES == 2
-    *(local uint4*)to =
-        (uint4)(PAIR(x.s0, x.s1), PAIR(x.s2, x.s3), PAIR(x.s4, x.s5), PAIR(x.s6, x.s7));
+    *(local uint4*)to = PAIRS_OF(x);
 #else
     *(local uint4*)to = as_uint4(convert_uchar16(x));
 #endif
