@@ -43,6 +43,16 @@ TEST_CASE("A convolution of halves copies its windows", "[units]") {
   });
 }
 
+TEST_CASE("A first layer's three channels are stored as four, in pairs of pixels", "[units]") {
+  if (context().device().matrix_units == cf::MatrixUnits::none) return;
+  const auto x = signs<4>({1, 289, 283, 3}), w = signs<4>({8, 7, 7, 3});
+  const cf::ConvOptions options{.stride = 2, .padding = {3, 3, 2, 1}};
+  CHECK_THAT(explain(conv2d(x.device, w.device, options)),
+             ContainsSubstring("half[1, 293, 288, 1, 4]") && ContainsSubstring("COPIED 3"));
+  CHECK_THAT(download(conv2d(x.device, w.device, options)),
+             equals(conv2d(x.host, w.host, options)));
+}
+
 TEST_CASE("Bytes of mixed signs sum in 32 bits", "[units]") {
   Random random(1);
   Given(Twin<std::int8_t, 2>(random.integers({70, 144}, -128, 127)),

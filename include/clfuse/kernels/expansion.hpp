@@ -95,22 +95,25 @@ inline int even_tile(std::int64_t extent, int most, int own) {
   return {launch};
 }
 
-/// The largest tile that fills the device, or empty if none suits.
+/// The largest tile that fills the device and keeps a group busy, or empty if none suits.
 [[gnu::cold]] inline Knobs guess_expansion(const Problem& problem, const DeviceTraits& device) {
-  const int group = std::min(floor_power_of_two(device.max_group_size), 256);
-  const Knobs tilings[] = {{2, 2, 16, 16, group},
-                           {1, 2, 8, 16, group},
-                           {1, 1, 8, 8, group},
-                           {1, 1, 4, 8, group},
-                           {1, 1, 2, 4, group}};
-  Knobs best;
-  for (const Knobs& knobs : tilings) {
+  constexpr int least_patches = 25;
+  Depthwise depthwise(problem);
+  if (!depthwise.applies) return {};
+  const int most = floor_power_of_two(device.max_group_size);
+  for (Knobs knobs : {Knobs{2, 2, 16, 16, 128}, Knobs{1, 2, 8, 16, 128}, Knobs{1, 1, 8, 8, 256},
+                      Knobs{1, 1, 4, 8, 128}, Knobs{1, 1, 2, 4, 64}}) {
+    knobs[4] = std::min(knobs[4], most);
     const List<Launch> launches = configure_expansion(problem, knobs, device);
     if (launches.empty()) continue;
-    best = knobs;
-    if (launches[0].groups[0] >= 2 * device.compute_units || knobs[2] * knobs[3] <= 64) break;
+    const auto patches = [&](int at) {
+      return even_tile(depthwise.pixel_axis(at).extent, knobs[2 + at], knobs[at]) / knobs[at];
+    };
+    if (knobs[1] == 1 || (launches[0].groups[0] >= 2 * device.compute_units &&
+                          patches(0) * patches(1) >= least_patches))
+      return knobs;
   }
-  return best;
+  return {};
 }
 
 }  // namespace clfuse::detail

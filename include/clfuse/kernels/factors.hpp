@@ -70,13 +70,14 @@ struct Factors {
   }
 
   /// Whether a factor's vectors should lie along k: it is no more scattered that way, and they
-  /// are aligned, or the last axis fills three quarters of one.
+  /// are aligned or padding to whole vectors adds at most a third.
   bool lies_along_k(const Problem& problem, Group own, int width) const {
     const int slot = main_slot(problem, own == m ? a_pass : 1 - a_pass);
     const Axis& along = groups[k].back();
     const std::int64_t across = magnitude(groups[own].back().strides[slot]);
     const bool is_aligned = along.strides[slot] == 1 && across % width == 0;
-    return across != 1 && (groups[k].size() == 1 || is_aligned || 3 * width <= 4 * along.extent);
+    return across != 1 && (groups[k].size() == 1 || is_aligned ||
+                           3 * round_up(along.extent, width) <= 4 * along.extent);
   }
 
   /// Pads the last axis of a group to whole vectors. Returns whether that adds anything.

@@ -33,25 +33,15 @@ inline double evaluations_of(const Factors& factors, int pass, TileSize tile) {
                                                     : n * divide_up(m, tile.m));
 }
 
-/// Too few channels for a vector, as in a network's first layer, are gathered one by one. Once the
-/// image is stored with its padding, a whole row of a window is one run.
-inline bool store_padding(const ShapedGraph& graph, Choices& choices, int factor,
-                          const Factors& factors, double instructions) {
+/// Whether a factor is windows two pixels apart over an image of three or four
+/// channels, as in a network's first layer.
+inline bool has_thin_pixels(const Problem& problem, const Factors& factors, int pass) {
   const List<Axis>& sums = factors.groups[Factors::k];
-  if (sums.size() < 2 || sums.back().extent > 4) return false;
-  for (; choices.cut[factor] == Cut::no && graph.nodes[factor].arity > 0;
-       factor = graph.nodes[factor].input[0]) {
-    const int beneath = graph.nodes[factor].input[0];
-    if (graph.nodes[factor].kind != Kind::window || graph.nodes[beneath].kind == Kind::window)
-      continue;
-    // A row of windows that is not padded is a run already.
-    if (graph.nodes[beneath].kind != Kind::pad || choices.cut[beneath] != Cut::no ||
-        !is_worth_storing(graph, beneath, instructions))
-      return false;
-    choices.cut[beneath] = Cut::layout;
-    return true;
-  }
-  return false;
+  const int slot = Factors::main_slot(problem, pass);
+  const std::int64_t channels = sums.back().extent;
+  return pass == factors.a_pass && sums.size() > 1 && (channels == 3 || channels == 4) &&
+         sums[sums.size() - 2].strides[slot] != 0 &&
+         factors.groups[Factors::m].back().strides[slot] == 2 * sums[sums.size() - 2].strides[slot];
 }
 
 /// Matrix units outrun the few work-items that feed them, unless those only start copies. Floats
@@ -70,9 +60,11 @@ inline bool repack_for_units(ShapedGraph& graph, Choices& choices, const BoundSt
     const int terms = graph.nodes[step.code.anchor].input[0];
     const double saved =
         evaluations_of(factors, pass, tile) * (is_scattered ? one_by_one : in_vectors);
-    if (repack(graph, choices, terms, pass, {format.width(), is_scattered, saved}) ||
-        store_padding(graph, choices, graph.nodes[terms].input[pass], factors, saved))
+    if (format.width() == 8 && graph.nodes[step.code.anchor].along == 0b111 &&
+        has_thin_pixels(step.problem, factors, pass) &&
+        pair_pixels(graph, choices, terms, pass, saved))
       return true;
+    if (repack(graph, choices, terms, pass, {format.width(), is_scattered, saved})) return true;
   }
   return false;
 }

@@ -44,6 +44,48 @@ inline bool store_if_costly(const ShapedGraph& graph, Choices& choices, int fact
   return true;
 }
 
+/// Puts views over a node, just before `user`, which moves up with each.
+class ViewStack {
+ public:
+  ViewStack(ShapedGraph& graph, Choices& choices, int base, int& user)
+      : graph_(graph), choices_(choices), top_(base), user_(user) {}
+
+  int top() const { return top_; }
+
+  /// The same as a node of the graph, which may lie over something else.
+  void repeat(int view) { add(graph_.nodes[view], Numbers(graph_.numbers[view])); }
+
+  /// Adds zeros up to a multiple.
+  void pad(int axis, int multiple) {
+    resize(Kind::pad, axis, round_up(graph_.shapes[top_].from_end(axis), multiple));
+  }
+  void trim(int axis, std::int64_t extent) { resize(Kind::slice, axis, extent); }
+  void store() { choices_.cut[top_] = Cut::layout; }
+
+ private:
+  void resize(Kind kind, int axis, std::int64_t extent) {
+    const Node& input = graph_.nodes[top_];
+    Node view = view_node(kind, input, input.rank, 1U << axis);
+    view.op = &op::repack;
+    view.single = input.single & ~view.along;
+    view.arity = 1;
+    add(view, {0, extent, 1});
+  }
+
+  void add(Node view, const Numbers& numbers) {
+    view.input[0] = top_;
+    const Shape* inputs[max_inputs] = {&graph_.shapes[top_]};
+    top_ = graph_.insert(user_++, view, shape_of(view, inputs, numbers), numbers);
+    choices_.cut.insert(top_, Cut::no);
+    choices_.part.insert(top_, 0);
+  }
+
+  ShapedGraph& graph_;
+  Choices& choices_;
+  int top_;
+  int& user_;
+};
+
 /// How a factor that the matrix units take in slowly is stored.
 struct Repacking {
   int width;            ///< Its rows are padded to a multiple of this.
@@ -72,8 +114,8 @@ inline bool repack(ShapedGraph& graph, Choices& choices, int terms, int side, Re
   }
   if (!is_worth_storing(graph, factor, how.instructions)) return false;
 
-  const Shape shape = graph.shapes[factor];
-  const std::int64_t extent = shape.from_end(0), padded = round_up(extent, how.width);
+  const std::int64_t extent = graph.shapes[factor].from_end(0),
+                     padded = round_up(extent, how.width);
   // Copying mostly padding, as for an image's three channels, is no quicker.
   if (3 * padded > 4 * extent) return false;
   if (padded == extent && !graph.is_tensor(factor)) {
@@ -81,20 +123,53 @@ inline bool repack(ShapedGraph& graph, Choices& choices, int terms, int side, Re
     choices.cut[factor] = Cut::layout;
     return true;
   }
-  Node view = view_node(Kind::pad, graph.nodes[factor], shape.rank(), 1);
-  view.op = &op::repack;
-  view.single = graph.nodes[factor].single & ~1U;
-  view.arity = 1;
-  view.input[0] = factor;
-  graph.insert(factor + 1, view, with_extent(shape, 1, padded), {0, padded, 1});
-  view.kind = Kind::slice;
-  view.input[0] = factor + 1;
-  graph.insert(factor + 2, view, shape, {0, extent, 1});
-  graph.nodes[user + 2].input[side] = factor + 2;
-  for (const Cut cut : {Cut::no, Cut::layout}) {
-    choices.cut.insert(factor + 1, cut);
-    choices.part.insert(factor + 1, 0);
+  ViewStack views(graph, choices, factor, user);
+  views.pad(0, how.width);
+  views.store();
+  views.trim(0, extent);
+  graph.nodes[user].input[side] = views.top();
+  return true;
+}
+
+/// Stores the image beneath the windows of input `side` with its padding and with four channels,
+/// and the weights likewise. Two pixels then make a vector, and a window's row is a run of them.
+inline bool pair_pixels(ShapedGraph& graph, Choices& choices, int terms, int side,
+                        double instructions) {
+  List<int> windows;  // With the views above them, from the lowest.
+  int image = graph.nodes[terms].input[side], channel_axis = 0;
+  for (; choices.cut[image] == Cut::no; image = graph.nodes[image].input[0]) {
+    const Node& node = graph.nodes[image];
+    if (node.kind == Kind::window && channel_axis > 0) {
+      --channel_axis;
+    } else if (node.kind == Kind::relabel) {
+      channel_axis = node.relabelling.inverse()[channel_axis];
+    } else if (node.kind != Kind::elementwise || node.op->rule != Rule::conversion) {
+      break;
+    }
+    windows.insert(0, image);
   }
+  const int weights = graph.nodes[terms].input[1 - side];
+  const std::int64_t channels = graph.shapes[terms].from_end(0);
+  if (channel_axis != 0 || !(*graph.nodes[image].op == op::pad) || windows.empty() ||
+      graph.nodes[windows[0]].kind != Kind::window || channels > 4 ||
+      graph.shapes[image].from_end(0) != channels ||
+      graph.shapes[weights].from_end(0) != channels || graph.nodes[weights].rank < 3 ||
+      !is_worth_storing(graph, image, instructions))
+    return false;
+
+  ViewStack pixels(graph, choices, image, terms);
+  pixels.pad(graph.nodes[image].axis(), 2);
+  pixels.pad(0, 4);
+  pixels.store();
+  for (const int view : windows) pixels.repeat(view);
+  ViewStack filters(graph, choices, weights, terms);
+  filters.pad(1, 2);
+  filters.pad(0, 4);
+  filters.store();
+  filters.trim(1, graph.shapes[weights].from_end(1));
+  graph.nodes[terms].input[side] = pixels.top();
+  graph.nodes[terms].input[1 - side] = filters.top();
+  graph.shapes[terms].set_from_end(0, 4);
   return true;
 }
 

@@ -61,7 +61,7 @@ inline constexpr std::string_view ring_source =
 #if PHASE == 0
   KERNEL run(BUFFERS SCRATCH const Arguments arguments) {
     // A copy, which the compiler knows that the signals cannot change.
-    const Arguments own = arguments, *args = &own;
+    const Arguments own = with_zero_strides(arguments), *args = &own;
     local ulong memory[(1024 + HOME_END + TURNS * CREWS * 4 * SPARE_BYTES) / 8];
     local ulong signals[(1 + TURNS) * STAGES];
     const uint id = get_local_id(0), warp = same_in_warp(id / 32) - 4 * LOADERS;
