@@ -108,6 +108,20 @@ TEST_CASE("constants are snapshots, and their arithmetic runs once") {
                     ContainsSubstring("a constant cannot be written"));
 }
 
+TEST_CASE("an integer Param must fit where a plain number would have to") {
+  cf::Tensor<std::uint8_t, 1> bytes(test::context(), {2}, {1, 200}), other(test::context(), {2});
+  cf::Param<int> number(300);
+  CHECK_THROWS_WITH(bytes = bytes / number, ContainsSubstring("does not fit in uchar: 300"));
+  CHECK_THROWS_WITH(bytes = number, ContainsSubstring("assign: the scalar does not fit"));
+  CHECK((bytes + number).to_vector() == std::vector<std::uint8_t>{45, 244});
+  const cf::Workload fill = cf::record(test::context(), [&] { other = number; });
+  number = -1;
+  CHECK_THROWS_WITH(fill.run(), ContainsSubstring("does not fit in uchar: -1"));
+  number = 7;
+  fill.run();
+  CHECK(other.to_vector() == std::vector<std::uint8_t>{7, 7});
+}
+
 TEST_CASE("a Param is read at each run, as a scalar and as a slice's offset", "[oclgrind]") {
   const cf::Context& ctx = test::context();
   Vector row = vector_of({1, 2, 3}), last(ctx, {3});

@@ -38,7 +38,7 @@ class Number {
     } else if (is_floating(type)) {
       type == Type::float64 ? put(real_) : put(single_);
     } else {
-      if (!wraps) expect_fit(type, operation);
+      if (!wraps) expect_fit(bits_, real_ < 0, type, operation);
       switch (traits(type).bytes) {
         case 1: put(static_cast<std::uint8_t>(bits_)); break;
         case 2: put(static_cast<std::uint16_t>(bits_)); break;
@@ -53,16 +53,6 @@ class Number {
   }
 
  private:
-  void expect_fit(Type type, const char* operation) const {
-    const bool negative = real_ < 0;
-    const int value_bits = 8 * traits(type).bytes - (traits(type).is_signed ? 1 : 0);
-    const bool fits = (traits(type).is_signed || !negative) &&
-                      (negative ? ~bits_ : bits_) >> 1 >> (value_bits - 1) == 0;
-    if (fits) return;
-    fail({operation, ": the scalar does not fit in ", traits(type).name, ": ", negative ? "-" : "",
-          negative ? 0 - bits_ : bits_});
-  }
-
   double real_ = 0;
   float single_ = 0;
   std::uint64_t bits_ = 0;

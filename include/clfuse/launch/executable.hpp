@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "clfuse/launch/param_checks.hpp"
 #include "clfuse/launch/tuning.hpp"
 
 namespace clfuse::detail {
@@ -21,22 +22,17 @@ class Executable {
       *this = {};
       device.max_group_size /= 2;
     }
-    for (int at = 0; at < operands.size(); ++at) {
-      if (operands[at]->variable && !operands[at]->is_scalar) moving_slices_.add(at);
-    }
+    params_ = ParamChecks(recipe.graph, operands);
   }
 
   /// Not thread-safe. The operands must have the shapes and the sharing that it was made for.
   void run(Operands operands, const Context& context) {
-    check_slices(operands);
+    check_params(operands);
     for (int at = 0; at < first_temporary_; ++at) storages_[at] = operands[at]->storage.get();
     run_with_temporaries(0, operands, context);
   }
 
-  /// @throws Error if a Param has moved a slice off its axis.
-  void check_slices(Operands operands) const {
-    for (const int slice : moving_slices_) check_slice(*operands[slice]);
-  }
+  void check_params(Operands operands) const { params_.check(operands); }
 
   const List<Knobs>& schedules() const { return schedules_; }
 
@@ -135,14 +131,6 @@ class Executable {
     storages_[first_temporary_ + held] = nullptr;
   }
 
-  [[gnu::cold]] static void check_slice(const Operand& slice) {
-    const std::int64_t start = slice.word(), count = slice.numbers[1], extent = slice.numbers[4];
-    if (start < 0 || start > extent - count) {
-      fail({"slice: a Param puts it outside its axis: start ", start, ", length ", count,
-            ", extent ", extent});
-    }
-  }
-
   [[gnu::cold]] static void move(Stage& stage, const MovingOffset& offset, Operands operands) {
     std::int64_t value = offset.base;
     for (const Shift& shift : offset.shifts)
@@ -153,7 +141,7 @@ class Executable {
   }
 
   List<Knobs> schedules_;  // Of each step.
-  List<int> moving_slices_;
+  ParamChecks params_;
   Storage* fault_flag_ = nullptr;
 };
 

@@ -17,6 +17,16 @@ struct Variable {
   bool is_stream = false;
 };
 
+/// @throws Error if an integer type cannot hold the scalar with these bits and this sign.
+inline void expect_fit(std::uint64_t bits, bool negative, Type type, const char* operation) {
+  const int value_bits = 8 * traits(type).bytes - (traits(type).is_signed ? 1 : 0);
+  const bool fits = (traits(type).is_signed || !negative) &&
+                    (negative ? ~bits : bits) >> 1 >> (value_bits - 1) == 0;
+  if (fits) return;
+  fail({operation, ": the scalar does not fit in ", traits(type).name, ": ", negative ? "-" : "",
+        negative ? 0 - bits : bits});
+}
+
 /// What a type does not say about one node.
 ///
 /// With a variable, a scalar's numbers are {addend, 0}, and a slice's, which then moves, are

@@ -254,8 +254,10 @@ class Draft {
     const Vertex& vertex = graph[value];
     const bool is_rounded = computed_as(tensor.type) == tensor.type ||
                             vertex.kind == Kind::tensor || *vertex.op == op::cast;
+    // Unlike a cast, this has a run check that a Param fits.
+    const bool must_fit = vertex.kind == Kind::scalar && is_integer(tensor.type);
     if (vertex.type != tensor.type || !is_rounded || vertex.kind == Kind::scalar)
-      value = graph.convert(op::cast, tensor.type, value);
+      value = graph.convert(must_fit ? op::retype : op::cast, tensor.type, value);
     return graph[value].shape == tensor.shape
                ? value
                : graph.with_shape(Kind::broadcast, value, tensor.shape);

@@ -102,7 +102,7 @@ class PreparedStatement : StatementOperands, Executable {
     constant_stages_ = {};
   }
 
-  void check() const { check_slices(operands()); }
+  void check() const { check_params(operands()); }
   void enqueue(Runtime& runtime) { enqueue_all(operands(), runtime); }
 
  private:
