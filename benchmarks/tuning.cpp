@@ -1,5 +1,5 @@
 // What each mode of tuning costs and gains, and whether the driver builds on several threads.
-// Usage: tuning [SECONDS], the budget of each exhaustive search: 8 by default.
+// Usage: tuning [SECONDS], a budget for each exhaustive search, which otherwise takes minutes.
 #include <algorithm>
 #include <chrono>
 #include <clfuse/clfuse.hpp>
@@ -151,8 +151,8 @@ void compare_builds() {
 int main(int argc, char** argv) {
   // Drivers keep programs between runs, which would make a search look cheaper than a user's first.
   ::setenv("CUDA_CACHE_DISABLE", "1", 0);
-  const double budget = argc > 1 ? std::atof(argv[1]) : 8;
-  if (!(budget > 0)) return std::puts("usage: tuning [SECONDS]"), 2;
+  const auto budget = argc > 1 ? std::optional(std::atof(argv[1])) : std::nullopt;
+  if (budget && !(*budget > 0)) return std::puts("usage: tuning [SECONDS]"), 2;
   compare_builds();
 
   std::puts(

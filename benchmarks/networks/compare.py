@@ -9,6 +9,7 @@ program that it runs.
 import argparse
 import copy
 import json
+import multiprocessing
 import os
 import re
 import statistics
@@ -17,6 +18,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -110,7 +112,7 @@ def microseconds(call: Callable[[], object]) -> float:
 def frozen(model: Any, inputs: Any) -> Callable[[], object]:
     """Compiled with its weights as constants, and on a GPU replayed as a CUDA graph."""
     torch.compiler.reset()
-    with torch._inductor.config.patch(freezing=True):
+    with torch._inductor.config.patch(freezing=True, compile_threads=1):
         compiled = torch.compile(model, dynamic=False)
         for _ in range(3):
             compiled(inputs)
@@ -144,18 +146,31 @@ def run_clfuse(case: Case, inputs: Any, folder: Path, options: argparse.Namespac
     return json.loads(printed), torch.from_numpy(np.load(folder / "output.npy")).float()
 
 
-def compare(case: Case, folder: Path, options: argparse.Namespace) -> bool:
-    """Prints a row of the table, and returns whether the output was right."""
-    exact = model_of(case.network)
+def peer_of(case: Case) -> tuple[Any, Any]:
+    """The model in the case's type, and its inputs."""
     dtype = getattr(torch, case.dtype)
-    peer = copy.deepcopy(exact).to(dtype)
+    peer = copy.deepcopy(model_of(case.network)).to(dtype)
     if case.network == "bert":
-        inputs = exact_inputs = torch.randint(30522, (case.batch, 128), device=DEVICE)
-    else:
-        peer = peer.to(memory_format=torch.channels_last)
-        inputs = random_images(case.batch).to(dtype)
-        exact_inputs = inputs.float()
-    expected = output_of(exact, exact_inputs)
+        return peer, torch.randint(30522, (case.batch, 128), device=DEVICE)
+    return peer.to(memory_format=torch.channels_last), random_images(case.batch).to(dtype)
+
+
+def compare(case: Case, options: argparse.Namespace, ready: Any, turn: Any) -> tuple[str, bool]:
+    """Cases compile at the same time, and when all are `ready` each is timed in its `turn`."""
+    try:
+        peer, inputs = peer_of(case)
+        replay = frozen(peer, inputs) if options.frozen else None
+    finally:
+        ready.wait()
+    with turn, tempfile.TemporaryDirectory() as folder:
+        return measure(case, peer, inputs, replay, Path(folder), options)
+
+
+def measure(
+    case: Case, peer: Any, inputs: Any, replay: Any, folder: Path, options: argparse.Namespace
+) -> tuple[str, bool]:
+    """A row of the table, and whether the output was right."""
+    expected = output_of(model_of(case.network), inputs if case.network == "bert" else inputs.float())
 
     def error_of(output: Any) -> float:
         return float((output - expected).abs().max() / expected.abs().max())
@@ -164,7 +179,7 @@ def compare(case: Case, folder: Path, options: argparse.Namespace) -> bool:
     allowed = max(FLOAT_TOLERANCE, HALF_SLACK * error_of(output_of(peer, inputs)))
     is_right = error_of(output) <= allowed
     own = 1e6 * ours["seconds"]
-    best = microseconds(frozen(peer, inputs)) if options.frozen else None
+    best = microseconds(replay) if replay else None
     verdict = "" if best is None else ": met" if best / own >= case.target else ": **missed**"
     cells = [
         case.name,
@@ -178,8 +193,7 @@ def compare(case: Case, folder: Path, options: argparse.Namespace) -> bool:
         f"{ours['saved']:.2f}" if options.cold else "",
         f"{error_of(output):.1e} of {allowed:.1e}" + ("" if is_right else " **wrong**"),
     ]
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-    return is_right
+    return f"| {' | '.join(map(str, cells))} |", is_right
 
 
 def main() -> int:
@@ -197,9 +211,15 @@ def main() -> int:
     heads = ["Case", "clfuse, µs", "Eager", "Frozen", "Target", "Launches", "Arena / live"]
     heads += ["First result, s", "From a file, s", "Error"]
     print("|", " | ".join(heads), "|\n" + "|---" * len(heads) + "|")
-    with tempfile.TemporaryDirectory() as folder:
-        outcomes = [compare(case, Path(folder), options) for case in cases]
-    return 0 if all(outcomes) else 1
+    spawn = multiprocessing.get_context("spawn")
+    all_right = True
+    with spawn.Manager() as manager, ProcessPoolExecutor(len(cases), spawn) as pool:
+        ready, turn = manager.Barrier(len(cases)), manager.Lock()
+        for outcome in [pool.submit(compare, case, options, ready, turn) for case in cases]:
+            row, is_right = outcome.result()
+            print(row, flush=True)
+            all_right &= is_right
+    return 0 if all_right else 1
 
 
 if __name__ == "__main__":
