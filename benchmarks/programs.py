@@ -1,15 +1,17 @@
 """Runs the Google Benchmark programs and reads their results."""
 
 import json
+import re
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+INTERFACES = ("clfuse", "recorded", "onnx")
 CONTENDERS = (
-    "clfuse",
-    "recorded",
+    *INTERFACES,
     "copy",
     "raw",
     "eigen",
@@ -43,10 +45,14 @@ class Results:
     cases: list[Case] = field(default_factory=list)
 
 
+def case_name(listed: str) -> str:
+    return listed.partition("/iterations:")[0]
+
+
 def read_case(record: dict[str, Any], on_gpu: bool) -> Case:
     inputs, _, target = record.get("label", "").partition(" | ")
     return Case(
-        name=record["name"].partition("/iterations:")[0],
+        name=case_name(record["name"]),
         inputs=inputs,
         target=target,
         error=record.get("error_message", ""),
@@ -56,13 +62,27 @@ def read_case(record: dict[str, Any], on_gpu: bool) -> Case:
     )
 
 
-def run_all(folder: Path, pattern: str) -> Results:
-    """Runs the cases whose names match, in every program of the folder."""
+def programs_in(folder: Path) -> list[Path]:
+    return sorted(folder.resolve().glob("bench_*"))
+
+
+def case_names(program: Path, pattern: str) -> list[str]:
+    command = [str(program), f"--benchmark_filter={pattern}", "--benchmark_list_tests"]
+    listed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return [case_name(line) for line in listed.split()]
+
+
+def pattern_for(names: Sequence[str]) -> str:
+    return f"^({'|'.join(map(re.escape, names))})/iterations:"
+
+
+def run_all(programs: Sequence[Path], pattern: str, *options: str) -> Results:
+    """Runs the cases whose names match."""
     results = Results()
-    for program in sorted(folder.resolve().glob("bench_*")):
+    for program in programs:
         print(f"Running {program.name}", file=sys.stderr)
         command = [str(program), f"--benchmark_filter={pattern}", "--benchmark_format=json"]
-        process = subprocess.run(command, capture_output=True, text=True, check=False)
+        process = subprocess.run([*command, *options], capture_output=True, text=True, check=False)
         if process.returncode != 0:
             error = f"exit status {process.returncode}: {process.stderr}"
             results.cases.append(Case(program.name, inputs="", target="", error=error, times={}))

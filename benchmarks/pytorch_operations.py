@@ -36,8 +36,8 @@ def group_norm(x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
 
 
 def on_nhwc(operation: Operation) -> Operation:
-    """Hands NHWC tensors to an operation as channels-last NCHW, which takes no copy."""
-    return lambda *images: operation(*(x.permute(0, 3, 1, 2) for x in images))
+    """Hands NHWC tensors to an operation as channels-last NCHW, and back. Neither takes a copy."""
+    return lambda *images: operation(*(x.permute(0, 3, 1, 2) for x in images)).permute(0, 2, 3, 1)
 
 
 def conv(x: Tensor, w: Tensor, stride: int = 1) -> Tensor:
@@ -138,6 +138,6 @@ OPERATIONS: dict[str, Operation] = {
     "sort": lambda x: x.sort(descending=True).values,
     "vector_times_matrix": lambda a, v: v @ a,
     "padded_avg_pool": on_nhwc(lambda x: F.avg_pool2d(x, 3, 1, 1)),
-    "global_pool": lambda x: x.amax((1, 2)),
+    "global_pool": lambda x: x.amax((1, 2), keepdim=True),
     "conv_transpose": on_nhwc(lambda x, w: F.conv_transpose2d(x, w.transpose(0, 1), stride=2)),
 }

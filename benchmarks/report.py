@@ -6,8 +6,10 @@ Fails if a result is wrong. A missed target is only reported.
 
 import argparse
 import importlib.util
+import itertools
 import statistics
 import sys
+import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -55,9 +57,10 @@ def print_cases(results: programs.Results) -> None:
 
 def print_sweeps(cases: Sequence[programs.Case]) -> None:
     speeds: dict[str, list[float]] = {}
-    for case in cases:
-        if case.sweep and "eager" in case.times:
-            speeds.setdefault(case.sweep, []).append(case.times["eager"] / case.times["clfuse"])
+    for case, interface in itertools.product(cases, programs.INTERFACES):
+        if case.sweep and {"eager", interface} <= case.times.keys():
+            speed = case.times["eager"] / case.times[interface]
+            speeds.setdefault(f"{case.sweep}, {interface}", []).append(speed)
     for name, ratios in speeds.items():
         mean = statistics.geometric_mean(ratios)
         print(f"\n{len(ratios)} shapes in {name}: {mean:.2f}x PyTorch, at least {min(ratios):.2f}x")
@@ -72,12 +75,24 @@ def add_pytorch_times(cases: Sequence[programs.Case]) -> None:
     pytorch_peer.add_times([case for case in cases if not case.error])
 
 
+def run_cases(options: argparse.Namespace) -> programs.Results:
+    built = programs.programs_in(options.bin)
+    if not options.onnx:
+        return programs.run_all(built, options.filter)
+    import onnx_forms
+
+    with tempfile.TemporaryDirectory() as folder:
+        onnx_forms.save_all(built, options.filter, options.onnx.absolute(), Path(folder))
+        return programs.run_all(built, options.filter, "--onnx", folder)
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     built = Path(__file__).resolve().parents[1] / "build/benchmarks/bin"
     parser.add_argument("--bin", type=Path, default=built, help="the folder of bench_* programs")
     parser.add_argument("--filter", default=".", help="a regular expression for the cases to run")
     parser.add_argument("--no-pytorch", action="store_true", help="leave PyTorch out")
+    parser.add_argument("--onnx", type=Path, help="clfuse-onnx, to time exports of the cases too")
     parser.add_argument("--chart", type=Path, help="draw the ratios to PyTorch, with Matplotlib")
     parser.add_argument("--compile-time", action="store_true", help="time the C++ compiler instead")
     return parser.parse_args()
@@ -90,7 +105,7 @@ def main() -> None:
         print_table(["case", "seconds", "target", "result"], compile_time.rows())
         return
 
-    results = programs.run_all(options.bin, options.filter)
+    results = run_cases(options)
     if not results.cases:
         sys.exit(f"No program in {options.bin} has a case that matches {options.filter!r}")
     if not options.no_pytorch:

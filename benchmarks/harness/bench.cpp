@@ -13,7 +13,8 @@
 
 namespace bench {
 
-Bench::Bench(benchmark::State& state, cf::Context& ctx, std::string_view case_name)
+Bench::Bench(benchmark::State& state, cf::Context& ctx, std::string_view case_name,
+             std::filesystem::path from_onnx)
     : state_(state),
       ctx_(ctx),
       problem_{.operation = std::string(case_name.substr(0, case_name.find('/'))),
@@ -22,7 +23,8 @@ Bench::Bench(benchmark::State& state, cf::Context& ctx, std::string_view case_na
                .device = ctx.opencl_device().get(),
                .queue = ctx.opencl_queue().get(),
                .compute_units =
-                   static_cast<int>(ctx.opencl_device().getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>())} {}
+                   static_cast<int>(ctx.opencl_device().getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>())},
+      from_onnx_(std::move(from_onnx)) {}
 
 std::vector<float> Bench::random_block(Range range) const {
   std::mt19937 engine(problem_.inputs.size());
@@ -43,11 +45,37 @@ void Bench::add_input(const HostInput& input, std::string_view type, Range range
   description_ += text.str();
 }
 
+/// Returns the error of the last output. The contenders share the outputs, so it clears them first.
+double Bench::check_afresh(const Contender& own) const {
+  for (const Output& output : outputs_)
+    output.overwrite({ctx_, output.info.type, output.info.shape});
+  own.call();
+  double error = 0;
+  for (const Output& output : outputs_)
+    error = output.expectation.check(own.name, output.result, output.tolerance);
+  return error;
+}
+
+void Bench::check_imported(const cf::Workload& imported) const {
+  for (int number = 0; number < imported.output_count(); ++number) {
+    const Output& output = outputs_.at(number);
+    output.overwrite(imported.output(number));
+    output.expectation.check("onnx", output.result, output.tolerance);
+  }
+}
+
 void Bench::time(const std::function<void()>& statement) {
   const cf::Workload recorded = cf::record(ctx_, statement);
   std::vector<Contender> contenders{{"clfuse", statement, {}},
                                     {"recorded", [&] { recorded.run(); }, {}},
                                     copy_kernel(problem_, bytes_read_ + bytes_written_)};
+  std::optional<cf::Workload> imported;
+  if (std::filesystem::exists(from_onnx_)) {
+    imported = cf::Workload::load(ctx_, from_onnx_);
+    for (int number = 0; number < imported->input_count(); ++number)
+      imported->bind_input(number, inputs_.at(number));
+    contenders.push_back({"onnx", [&] { imported->run(); }, {}});
+  }
   const std::size_t first_peer = contenders.size();
   const auto enter = [&](std::optional<Contender> peer) {
     if (peer) contenders.push_back(std::move(*peer));
@@ -62,12 +90,9 @@ void Bench::time(const std::function<void()>& statement) {
 
   race(state_, ctx_, contenders);
 
-  for (const Output& output : outputs_)
-    output.expectation.check("recorded", output.result, output.tolerance);
-  statement();
-  for (const Output& output : outputs_) {
-    state_.counters["error"] = output.expectation.check("clfuse", output.result, output.tolerance);
-  }
+  state_.counters["error"] = check_afresh(contenders[0]);
+  check_afresh(contenders[1]);
+  if (imported) check_imported(*imported);
   // A peer need only compute the same thing: ViennaCL's long float sums drift by a percent.
   constexpr double peer_tolerance = 0.02;
   for (const Contender& peer : std::span(contenders).subspan(first_peer)) {

@@ -6,6 +6,7 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <string_view>
@@ -52,7 +53,9 @@ concept Reference = requires(F reference, std::array<Index, Rank> index) {
 
 class Bench {
  public:
-  Bench(benchmark::State& state, cf::Context& ctx, std::string_view case_name);
+  /// `from_onnx` is a saved workload with the same inputs, which races too if the file exists.
+  Bench(benchmark::State& state, cf::Context& ctx, std::string_view case_name,
+        std::filesystem::path from_onnx);
 
   /// An extent that fills a GPU, cut down for a CPU.
   Index scaled(Index extent) const { return ctx_.device().is_cpu ? extent / 4 : extent; }
@@ -74,7 +77,9 @@ class Bench {
         cf::eval(cf::broadcast_to(block, size / HostInput::period + 1, HostInput::period));
     const auto flat = cf::slice<0>(cf::reshape(blocks, -1), 0, size);
     const auto shaped = [&](auto... extents) { return cf::eval(cf::reshape(flat, extents...)); };
-    return {std::apply(shaped, std::to_array(shape)), std::move(host)};
+    cf::Tensor<T, Rank> tensor = std::apply(shaped, std::to_array(shape));
+    inputs_.emplace_back(tensor);
+    return {std::move(tensor), std::move(host)};
   }
 
   /// For a case that need not read each of its inputs exactly once.
@@ -91,7 +96,7 @@ class Bench {
 
   /// Says what the timed statement must leave in `output`, a tensor or a view.
   template <cf::Expression E, Reference<cf::rank<E>> F>
-  void expect(const E& output, const F& reference) {
+  void expect(E& output, const F& reference) {
     using T = cf::element_t<E>;
     const auto expected = [&](Index position) {
       std::array<Index, cf::rank<E>> index{};
@@ -105,8 +110,12 @@ class Bench {
       return static_cast<double>(
           cf::eval(cf::slice<0>(flat, position, position + 1)).to_vector().front());
     };
+    const auto overwrite = [&output](const cf::DynamicTensor& values) {
+      output = values.as<const T, cf::rank<E>>();
+    };
     const auto size = static_cast<Index>(output.size());
-    outputs_.push_back({Expectation(expected, size), actual, element_info<T>.tolerance});
+    outputs_.push_back({Expectation(expected, size), actual, element_info<T>.tolerance, overwrite,
+                        cf::TensorInfo{cf::type_of<T>, output.shape()}});
     bytes_written_ += size * Index{sizeof(T)};
   }
 
@@ -130,6 +139,8 @@ class Bench {
     Expectation expectation;
     Result result;
     double tolerance;
+    std::function<void(const cf::DynamicTensor&)> overwrite;
+    cf::TensorInfo info;
   };
 
   template <Element T>
@@ -137,11 +148,15 @@ class Bench {
 
   std::vector<float> random_block(Range range) const;
   void add_input(const HostInput& input, std::string_view type, Range range);
+  double check_afresh(const Contender& own) const;
+  void check_imported(const cf::Workload& imported) const;
 
   benchmark::State& state_;
   cf::Context& ctx_;
   Problem problem_;
+  std::filesystem::path from_onnx_;
   std::string description_;
+  std::vector<cf::DynamicTensor> inputs_;
   std::vector<Output> outputs_;
   Index bytes_read_ = 0;
   Index bytes_written_ = 0;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <ctime>
+#include <thread>
 #include <vector>
 
 namespace bench {
@@ -15,6 +17,16 @@ double seconds_per_call(const Contender& contender, int calls, const cl::Command
   for (int call = 0; call < calls; ++call) contender.call();
   queue.finish();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls;
+}
+
+/// A peer's threads spin for a while after their work, and would take cores from the next in turn.
+void wait_for_idle_threads() {
+  constexpr int most_pauses = 30;
+  for (int pause = 0; pause < most_pauses; ++pause) {
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    if (std::clock() - before < CLOCKS_PER_SEC / 1000) return;
+  }
 }
 
 double median(std::vector<double> values) {
@@ -43,6 +55,10 @@ void race(benchmark::State& state, clfuse::Context& ctx, std::span<const Contend
 
   while (state.KeepRunning()) {
     for (Lane& lane : lanes) {
+      if (ctx.device().is_cpu) {
+        wait_for_idle_threads();
+        seconds_per_call(lane.contender, 1, queue);  // Brings its own data back into the caches.
+      }
       lane.seconds.push_back(seconds_per_call(lane.contender, lane.calls_per_round, queue));
     }
     state.SetIterationTime(lanes.front().seconds.back());
