@@ -47,9 +47,10 @@ def save_tensors(folder: Path, kind: str, arrays: Iterable[Any]) -> None:
         (folder / f"{kind}_{number}.pb").write_bytes(from_array(array).SerializeToString())
 
 
-def check_and_time(command: Path, folder: Path, tolerance: float) -> Report:
+def check_and_time(command: Path, folder: Path, tolerance: float, seconds: float = 2) -> Report:
     """The folder has model.onnx and its test data. The tolerance is absolute."""
-    options = ["--check", str(folder), "--rtol", "0", "--atol", str(tolerance), "--bench"]
+    options = ["--check", str(folder), "--rtol", "0", "--atol", str(tolerance)]
+    options += ["--bench", "--seconds", str(seconds)]
     words = [str(command.absolute()), str(folder / "model.onnx"), *options]
     run = subprocess.run(words, stdout=subprocess.PIPE, text=True, check=False)
     times = re.search(r"median (\S+) ms.* (\S+) ms back to back; (\d+) launches", run.stdout)

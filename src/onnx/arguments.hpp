@@ -26,6 +26,7 @@ Runs an ONNX model on an OpenCL device.
       --dim NAME=N          a symbolic dimension of inputs that are not given
       --half                keep float weights and intermediates in half
       --bench               time runs; inputs that are not given are zeros
+      --seconds X           how long --bench takes single runs (2)
       --profile             time each kernel
       --explain             print the kernels and what each fuses, for Graphviz
       --save FILE           save the workload, for cf::Workload::load
@@ -45,6 +46,7 @@ struct Arguments {
   std::string model, check, save;
   std::vector<std::string> inputs, outputs;
   bool bench = false, profile = false, explain = false;
+  double seconds = 2;
   cf::ContextOptions context;
   cf::onnx::Options options;
   cf::onnx::Tolerance tolerance;
@@ -57,7 +59,7 @@ struct Arguments {
         {"half", 0, nullptr, 'f'},    {"bench", 0, nullptr, 'b'},   {"explain", 0, nullptr, 'e'},
         {"save", 1, nullptr, 's'},    {"tune", 1, nullptr, 't'},    {"device", 1, nullptr, 'd'},
         {"devices", 0, nullptr, 'D'}, {"operators", 0, nullptr, 'O'}, {"help", 0, nullptr, 'h'},
-        {"profile", 0, nullptr, 'p'}, {}};
+        {"profile", 0, nullptr, 'p'}, {"seconds", 1, nullptr, 'S'}, {}};
     // clang-format on
     for (int letter = 0; (letter = getopt_long(count, words, "i:o:h", known, nullptr)) != -1;)
       take(letter, optarg != nullptr ? optarg : "");
@@ -106,6 +108,7 @@ struct Arguments {
         break;
       case 'f': options.half = true; break;
       case 'b': bench = true; break;
+      case 'S': seconds = number_in<double>("--seconds", value); break;
       case 'p': profile = true; break;
       case 'e': explain = true; break;
       case 's': save = path_in("--save", value); break;

@@ -168,8 +168,8 @@ class Session {
 
   void bench(const cf::onnx::Network& network) const {
     std::vector<double> times;
-    for (const auto end = Clock::now() + 2s; times.size() < 5 || Clock::now() < end;)
-      times.push_back(milliseconds(network, 1));
+    for (double spent = 0; times.size() < 5 || spent < 1e3 * arguments_.seconds;)
+      spent += times.emplace_back(milliseconds(network, 1));
     std::sort(times.begin(), times.end());
     const double queued = milliseconds(network, std::min<std::size_t>(times.size() / 4, 100));
     std::cout << "median " << times[times.size() / 2] << " ms, best " << times[0] << " ms, of "
