@@ -171,7 +171,9 @@ inline Symbol taps_counted(const Call& c, const Sliding& each) {
   const std::int64_t high = each.before + each.extent + (counts_padding ? each.after : 0);
   const Symbol start = c.positions(each.count()) * each.stride;
   const auto taps_before = [&](std::int64_t place) {
-    return clamp((place + each.dilation - 1 - start) / each.dilation, 0, each.taps);
+    // Each element would pay for a division of 64-bit integers, even by 1.
+    const Symbol ahead = place + each.dilation - 1 - start;
+    return clamp(each.dilation == 1 ? ahead : ahead / each.dilation, 0, each.taps);
   };
   return taps_before(high) - taps_before(low);
 }
