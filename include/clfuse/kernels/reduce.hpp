@@ -27,6 +27,9 @@ inline bool rereads_rows(const Problem& problem) {
   return has_element_outputs(problem) || problem.passes > 1;
 }
 
+/// The most elements that a GPU's work-item takes at a time, for its registers' sake.
+inline int most_held(const Problem& problem) { return rereads_rows(problem) ? 64 : 128; }
+
 /// The inputs and indices that do not vary along `axis`, or without one the inputs that do not vary
 /// along a row, as a set of slots.
 inline std::int64_t constant_slots(const Problem& problem, const Axis* axis) {
@@ -71,8 +74,8 @@ inline int most_chained(const DeviceTraits& device) {
   const bool on_gpu = device.schedules == Schedules::gpu;
   const std::int64_t common = most_rows > 1 ? common_inputs(problem) : 0;
   const int each = common != 0 && problem.axes[0].extent == 3 ? std::min(most_rows, 3) : most_rows;
-  if (threads > group || (on_gpu ? keep * each * width > (rereads_rows(problem) ? 64 : 128)
-                                 : keep * each > 4096 || group > 1))
+  if (threads > group ||
+      (on_gpu ? keep * each * width > most_held(problem) : keep * each > 4096 || group > 1))
     return {};
   Rows rows(problem, width);
 
@@ -171,7 +174,7 @@ inline ReduceKnobs guess_reduce_on_gpu(const Problem& problem, const Rows& rows,
     if (each > 1) return {width, 1, rows.largest_group(problem, device, 128), 1, each, 8};
   }
   if (!rereads && rows.across && rows.columns <= 16)
-    keep = std::min(ceil_power_of_two(rows.columns), 128 / width);
+    keep = std::min(ceil_power_of_two(rows.columns), most_held(problem) / width);
   // Across rows, the teams of a group read whole cache lines between them.
   const int least_teams =
       rows.across ? std::min(ceil_power_of_two(rows.count), std::max(128 / vector_bytes, 4)) : 1;

@@ -113,19 +113,24 @@ struct Vectors {
     if (stride == 1) return is_aligned(problem, axes, slot) ? Lanes::aligned : Lanes::unaligned;
     return stride == -1 ? Lanes::reversed : Lanes::strided;
   }
+
+  /// Whether the vectors of each row can move back into alignment in `slot`, and the rows are long
+  /// enough to be worth a partial vector at each end. Across a reduction's rows, a lane must stay
+  /// with its row. Rows along axis `tied` share loads, and so must all move alike.
+  bool may_shift_to(const Problem& problem, const List<Axis>& axes, int slot, int tied) const {
+    return !problem.across && problem.slots[slot].gather_bits == 0 &&
+           (tied == none || axes[tied].strides[slot] % width == 0) &&
+           axes[axis].extent >= 2 * width && lanes(problem, axes, slot) == Lanes::unaligned;
+  }
 };
 
-/// Lays vectors along the launch's last axis, aligned in slot `guide`, if any and if its rows are
-/// long enough to be worth a partial vector at each end. Returns how they lie, and defines
-/// ALIGNED_SLOT.
-inline Vectors lay_vectors(Launch& launch, const Problem& problem, int width, int guide) {
+/// Lays vectors along the launch's last axis, shifted to slot `guide` if they may be. Returns how
+/// they lie, and defines ALIGNED_SLOT.
+inline Vectors lay_vectors(Launch& launch, const Problem& problem, int width, int guide,
+                           int tied = none) {
   Vectors vectors{width, launch.axes.size() - 1};
   Axis& last = launch.axes.back();
-  if (guide != none && last.extent >= 2 * width &&
-      vectors.lanes(problem, launch.axes, guide) == Lanes::unaligned &&
-      problem.slots[guide].gather_bits == 0) {
-    vectors.shifted_to = guide;
-  }
+  if (vectors.may_shift_to(problem, launch.axes, guide, tied)) vectors.shifted_to = guide;
   last.steps = divide_up(last.extent + (vectors.shifted_to != none ? width - 1 : 0), width);
   launch.define("ALIGNED_SLOT", vectors.shifted_to);
   return vectors;

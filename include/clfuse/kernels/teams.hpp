@@ -91,11 +91,8 @@ struct Rows {
       if (problem.slots[slot].kind == ArgumentKind::output && !problem.slots[slot].per_row)
         guide = slot;
     }
-    // Across rows, a lane must stay with its row. Over a broadcast, the rows along the outermost
-    // axis may share loads, and must then share their alignment too.
-    const bool stays =
-        across || (is_over_broadcast(problem) && problem.axes[0].strides[guide] % width != 0);
-    vectors = lay_vectors(launch, problem, width, stays ? none : guide);
+    // Over a broadcast, the rows along the outermost axis may share loads.
+    vectors = lay_vectors(launch, problem, width, guide, is_over_broadcast(problem) ? 0 : none);
     for (const Axis& axis : launch.axes) {
       (axis.along_row ? columns : count) *= axis.steps;
       outer_axes += axis.along_row == across ? 1 : 0;

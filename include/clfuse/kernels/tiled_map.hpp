@@ -139,8 +139,7 @@ inline List<Launch> configure_tiled_map(const Problem& problem, TileKnobs knobs,
   const int output = problem.first_output();
   const int sector = std::max(width, 32 / problem.slots[output].bytes);
   const bool shifts = on_gpu && tile_x >= 2 * sector && launch.axes[x].extent > tile_x &&
-                      problem.slots[output].gather_bits % width == 0 &&
-                      Vectors{sector, x}.lanes(problem, launch.axes, output) == Lanes::unaligned;
+                      Vectors{sector, x}.may_shift_to(problem, launch.axes, output, none);
   const int halo = shifts ? sector : 0;
 
   List<Lanes> lanes(problem.slots.size());
