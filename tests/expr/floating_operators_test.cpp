@@ -1,7 +1,9 @@
 // The tolerances are the bounds of OpenCL 1.2's full profile, but for division and sqrt, which are
 // correctly rounded.
 #include <cmath>
+#include <cstdint>
 #include <functional>
+#include <limits>
 #include <numbers>
 
 #include "support/host_math.hpp"
@@ -19,6 +21,11 @@ constexpr Tolerance composed(double ulps) { return {2 * ulps}; }
 
 /// For a formula with a factor as small as exp(-|x|).
 constexpr Tolerance decaying(double ulps) { return {.ulps = 2 * ulps, .underflows = true}; }
+
+template <cf::FloatingElement T>
+bool is_normal(Exact x) {
+  return std::isfinite(x) && std::abs(x) >= +std::numeric_limits<T>::min();
+}
 
 }  // namespace
 
@@ -55,6 +62,7 @@ TEMPLATE_TEST_CASE("floating arithmetic follows IEEE 754", "", float, double) {
       gives<bool>("a && b", a && b, std::logical_and<>()),
       gives<bool>("isnan", cf::isnan(a), [](Exact x) { return std::isnan(x); }),
       gives<bool>("isinf", cf::isinf(a), [](Exact x) { return std::isinf(x); }),
+      gives<bool>("isnormal", cf::isnormal(a), is_normal<T>),
       gives<bool>("isfinite", cf::isfinite(a), [](Exact x) { return std::isfinite(x); }),
       gives<bool>("signbit", cf::signbit(a), [](Exact x) { return std::signbit(x); }));
   // clang-format on
@@ -72,6 +80,7 @@ TEMPLATE_TEST_CASE("16-bit floats compute in float and round when stored", "", c
       gives<T>("a * b", a * b, std::multiplies<>(), correctly_rounded),
       gives<T>("a / b", a / b, std::divides<>(), correctly_rounded),
       gives<T>("exp", cf::exp(a), expl, {3}),
+      gives<bool>("isnormal", cf::isnormal(a), is_normal<T>),
       gives<bool>("a == b", a == b, std::equal_to<>()),
       gives<bool>("a < b", a < b, std::less<>()));
   // clang-format on
@@ -129,6 +138,11 @@ TEMPLATE_TEST_CASE("the functions of cmath", "", float, double) {
       gives<T>("fmax", cf::fmax(a, b), fmaxl, either_zero),
       gives<T>("fmin", cf::fmin(a, b), fminl, either_zero),
       gives<T>("fma", cf::fma(a, b, c), fmal, correctly_rounded));
+  samples.template check<2>(
+      gives<T>("nextafter", cf::nextafter(a, b), [](Exact x, Exact y) { return std::nextafter(static_cast<T>(x), static_cast<T>(y)); }),
+      gives<std::int32_t>("ilogb", cf::ilogb(a), [](Exact x) { return std::isnan(x) ? std::numeric_limits<int>::max() : saturated<int>(std::logb(x)); }),
+      gives<std::int64_t>("lround", cf::lround(a), [](Exact x) { return saturated<std::int64_t>(std::round(x)); }),
+      gives<std::int64_t>("lrint", cf::lrint(a), [](Exact x) { return saturated<std::int64_t>(std::rint(x)); }));
   // clang-format on
 }
 
@@ -193,6 +207,16 @@ TEST_CASE("lerp is exact at both ends, and scalbn is ldexp") {
   CHECK(cf::lerp(1, 1e20F, shares).to_vector()[0] == 1);
   CHECK(cf::lerp(4, 8, shares).to_vector() == std::vector<float>{4, 5, 8, 12});
   CHECK(cf::scalbn(shares, -1).to_vector() == std::vector<float>{0, 0.125, 0.5, 1});
+}
+
+TEST_CASE("isnormal and nextafter heed the type of a Symbol") {
+  const cf::Sketch sketch(context());
+  const cf::Symbol tiny = sketch.full(cf::Type::float16, {1}, 1e-6);
+  CHECK_THROWS_WITH(cf::nextafter(tiny, 1), Catch::Matchers::ContainsSubstring("not take half"));
+  sketch.output(cf::isnormal(tiny) * 100 + cf::isnormal(cf::cast<float>(tiny)) + cf::ilogb(tiny));
+  const cf::Workload workload(sketch);
+  workload.run();
+  CHECK(workload.output(0).to_vector<std::int64_t>() == std::vector<std::int64_t>{1 - 20});
 }
 
 TEST_CASE("remainders and powers of doubles are right in a driver's widest vectors") {

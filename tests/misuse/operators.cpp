@@ -15,6 +15,9 @@ void apply(cf::Tensor<float, 1>& x) {
 #ifdef NO_COMMON_TYPE  // error: no type holds both uint64_t and a signed integer; use cast<T>(x)
   x = cf::cast<std::uint64_t>(x) < cf::cast<int>(x);
 #endif
+#ifdef NEXT_HALF  // error: nextafter: it does not take half or bfloat16
+  x = cf::nextafter(cf::cast<cf::half>(x), 1);
+#endif
 #ifdef NO_PARAMETERS  // error: Function: the signature must be like
   x = cf::Function<"twice", "2 * x">()(x);
 #endif

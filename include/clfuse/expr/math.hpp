@@ -1,9 +1,21 @@
 // Elementwise functions: those of <cmath>, and their usual companions.
 #pragma once
 
+#include <cstdint>
+#include <limits>
+
 #include "clfuse/expr/apply.hpp"
 
 namespace clfuse {
+namespace detail {
+
+template <bool is_computed_as_stored>
+void check_nextafter() {
+  static_assert(is_computed_as_stored,
+                "nextafter: it does not take half or bfloat16, which are computed in float");
+}
+
+}  // namespace detail
 
 auto abs(const Expression auto& x) { return detail::apply<detail::op::abs>(x); }
 auto sign(const Expression auto& x) { return detail::apply<detail::op::sign>(x); }
@@ -67,7 +79,16 @@ auto ldexp(const Operable auto& x, const Beside<decltype(x)> auto& exponent) {
   return detail::apply<detail::op::ldexp>(x, exponent);
 }
 auto scalbn(const Operable auto& x, const Beside<decltype(x)> auto& exponent) {
-  return detail::apply<detail::op::ldexp>(x, exponent);
+  return ldexp(x, exponent);
+}
+auto nextafter(const Operable auto& from, const Beside<decltype(from)> auto& to) {
+  auto next = detail::apply<detail::op::nextafter>(from, to);
+  if constexpr (!Sketched<decltype(next)>) {
+    detail::check_nextafter<sizeof(element_t<decltype(next)>) >= sizeof(float)>();
+  } else if (detail::computed_as(next.type()) != next.type()) {
+    detail::fail({"nextafter: it does not take half or bfloat16, which are computed in float"});
+  }
+  return next;
 }
 auto lerp(const Operable auto& a, const Operable auto& b,
           const Beside<decltype(a), decltype(b)> auto& t) {
@@ -81,6 +102,10 @@ auto fma(const Operable auto& a, const Operable auto& b,
 auto isnan(const Expression auto& x) { return detail::apply<detail::op::isnan>(x); }
 auto isinf(const Expression auto& x) { return detail::apply<detail::op::isinf>(x); }
 auto isfinite(const Expression auto& x) { return detail::apply<detail::op::isfinite>(x); }
+auto isnormal(const Expression auto& x) {
+  const bool is_half = detail::element_type(x) == Type::float16;
+  return detail::apply<detail::op::isnormal>(x, is_half ? +std::numeric_limits<half>::min() : 0.0F);
+}
 auto signbit(const Expression auto& x) { return detail::apply<detail::op::signbit>(x); }
 
 /// An integer to a negative power is 0, unless it is 1 or -1.
@@ -132,6 +157,14 @@ auto cast(const Expression auto& x) {
 template <Element T>
 auto saturate_cast(const Expression auto& x) {
   return detail::make_node<detail::Convert<detail::op::saturate_cast, detail::type_of<T>>>({}, x);
+}
+
+auto lround(const Expression auto& x) { return cast<std::int64_t>(round(x)); }
+auto lrint(const Expression auto& x) { return cast<std::int64_t>(rint(x)); }
+
+/// The lowest int32_t for 0, and the highest for an infinity or NaN.
+auto ilogb(const Expression auto& x) {
+  return cast<std::int32_t>(fmin(logb(x), std::numeric_limits<float>::infinity()));
 }
 
 }  // namespace clfuse

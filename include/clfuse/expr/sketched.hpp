@@ -20,6 +20,15 @@ namespace detail {
 template <class... X>
 concept AnySketched = (std::is_same_v<X, Symbol> || ...);
 
+template <Expression X>
+Type element_type(const X& x) {
+  if constexpr (Sketched<X>) {
+    return x.type();
+  } else {
+    return type_of<element_t<X>>;
+  }
+}
+
 template <Operable... X>
 Symbol apply_in_sketch(const Operator& op, const X&... x);
 

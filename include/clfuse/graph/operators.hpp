@@ -73,6 +73,8 @@ inline constexpr Operator greater_equal{"greater_equal", comparison, "{0} >= {1}
 inline constexpr Operator isnan{"isnan", floating_test, "{0} != {0}"};
 inline constexpr Operator isinf{"isinf", floating_test, "fabs({0}) == INFINITY"};
 inline constexpr Operator isfinite{"isfinite", floating_test, "fabs({0}) < INFINITY"};
+/// The second operand is a further lower bound, for a type that is computed in a wider one.
+inline constexpr Operator isnormal{"isnormal", floating_test, "isnormal({0}) & (fabs({0}) >= {1})"};
 inline constexpr Operator signbit{"signbit", floating_test, "signbit({0})"};
 
 inline constexpr Operator logical_and{"logical_and", logical, "", "", "{0} & {1}"};
@@ -123,6 +125,7 @@ inline constexpr Operator atan2{"atan2", floating, "atan2({0}, {1})"};
 inline constexpr Operator hypot{"hypot", floating, "hypot({0}, {1})"};
 inline constexpr Operator remainder{"remainder", floating, "ieee_remainder_{t}({0}, {1})"};
 inline constexpr Operator copysign{"copysign", floating, "copysign({0}, {1})"};
+inline constexpr Operator nextafter{"nextafter", floating, "nextafter({0}, {1})"};
 inline constexpr Operator fdim{"fdim", floating, "fdim({0}, {1})"};
 inline constexpr Operator ldexp{"ldexp", floating, "ldexp({0}, to_integer({t}, int, {1}))"};
 // Each half starts from its own end, so that both ends are exact.
