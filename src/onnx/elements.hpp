@@ -60,7 +60,10 @@ inline Symbol filled(const Sketch& sketch, Type type, const Shape& shape, Exact 
 }
 
 inline Symbol constant_of(const Sketch& sketch, const TensorInfo& info, std::string_view bytes) {
-  if (info.shape.elements() == 1)
+  // Exporters write out masks that hide nothing.
+  const bool is_uniform_mask = info.type == Type::boolean && !bytes.empty() &&
+                               bytes.find_first_not_of(bytes[0]) == std::string_view::npos;
+  if (info.shape.elements() == 1 || is_uniform_mask)
     return filled(sketch, info.type, info.shape, element_at(info.type, bytes.data()));
   return sketch.constant(info.type, info.shape, bytes.data(), bytes.size());
 }

@@ -150,6 +150,21 @@ TEST_CASE("a query that sees no key gives in half what it gives in float") {
   }
 }
 
+TEST_CASE("factors that share a scale overflow in half no sooner than as written") {
+  const auto model = parsed(R"((float[2, 2] given) => (float[2] y) <float root = {0.25}> {
+    x = Cast<to = 10>(given)
+    half_root = Cast<to = 10>(root)
+    keys = Transpose(x)
+    a = Mul(x, half_root)
+    b = Mul(keys, half_root)
+    scores = MatMul(a, b)
+    moved = Concat<axis = 0>(scores, scores)
+    both = ReduceMax<axes = [0], keepdims = 0>(moved)
+    y = Cast<to = 1>(both) })");
+  const cf::Tensor<float, 2> x(test::context(), {2, 2}, {512, 512, 4, 0});
+  CHECK(result_of(compiled(model, {.inputs = {{"given", x}}})) == std::vector<float>{32768, 128});
+}
+
 TEST_CASE("patches are embedded by a product, and their tokens keep its layout") {
   const auto model = parsed(R"((float[1, 2, 2, 4] x) => (float[1, 2, 2] y)
     <float[2, 2, 2, 2] w = {1, 2, 3, 4, 5, 6, 7, 8, 0, 1, 0, 0, 0, 0, -1, 0},
@@ -160,6 +175,35 @@ TEST_CASE("patches are embedded by a product, and their tokens keep its layout")
   const cf::Tensor<float, 4> x(test::context(), {1, 2, 2, 4},
                                {1, 2, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 5, 0, 0, 0});
   CHECK(result_of(compiled(model, {.inputs = {{"x", x}}})) == std::vector<float>{140, -3, 109, 0});
+}
+
+TEST_CASE("SAME padding is never negative, so the first window starts at the first pixel") {
+  const std::string mode = GENERATE("SAME_UPPER", "SAME_LOWER");
+  const auto model =
+      parsed("(float[1, 1, 10] x) => (float[1, 1, 2] y) { y = MaxPool<auto_pad = \"" + mode +
+             "\", kernel_shape = [2], strides = [5]>(x) }");
+  const cf::Tensor<float, 3> x = cf::reshape(cf::arange<float>(test::context(), 10), 1, 1, 10);
+  CHECK(result_of(compiled(model, {.inputs = {{"x", x}}})) == std::vector<float>{1, 6});
+}
+
+TEST_CASE("a Concat of hundreds of inputs builds few kernels") {
+  std::string parts = "x";
+  std::vector<float> expected{1, 2};
+  for (int pair = 0; pair < 150; ++pair) {
+    parts += ", negated, nothing, x";
+    expected.insert(expected.end(), {-1, -2, 1, 2});
+  }
+  const auto model = parsed(R"((float[2] x) => (float[602] y) <int64[1] zero = {0}> {
+    negated = Neg(x)
+    nothing = Slice(x, zero, zero)
+    y = Concat<axis = 0>()" +
+                            parts + ") }");
+  const cf::Context fresh({.cache_dir = ""});
+  const cf::Tensor<float, 1> x(fresh, {2}, {1, 2});
+  const test::ScratchFile file;
+  const cf::onnx::Model many(file.holding(model.SerializeAsString()));
+  CHECK(result_of(many.compile(fresh, {.inputs = {{"x", x}}})) == expected);
+  CHECK(fresh.stats().builds <= 6);
 }
 
 TEST_CASE("Einsum sums each axis as early as it can") {

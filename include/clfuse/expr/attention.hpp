@@ -38,6 +38,20 @@ inline void check_heads(const Shape& q, const Shape& k, const Shape& v) {
   if (q[3] != k[3]) refuse("the depths of q and k differ");
 }
 
+/// The softmax of the scores whose `keys` are below their query's limit, or zeros if there are
+/// none. graph/attention.hpp knows this form.
+auto guarded_softmax(const Expression auto& scores, const Expression auto& keys,
+                     const Expression auto& limits) {
+  const auto seen = where(detail::apply<op::is_visible>(keys, limits), scores,
+                          -std::numeric_limits<float>::infinity());
+  return let(seen, [](const auto& s) {
+    return let(exp(detail::apply<op::guarded_subtract>(s, reduce<op::top, -1>(s, keepdims))),
+               [](const auto& e) {
+                 return e * detail::apply<op::guarded_reciprocal>(sum<-1>(e, keepdims));
+               });
+  });
+}
+
 /// `masked` takes the scores as [batch, heads of k, queries' heads for each, queries, keys].
 template <Expression Q, Expression K, Expression V, class Masked>
 auto attend(const Q& q, const K& k, const V& v, const AttentionOptions& options, Masked masked) {
@@ -56,14 +70,7 @@ auto attend(const Q& q, const K& k, const V& v, const AttentionOptions& options,
   const auto later_queries = (in[2] - 1 - arange(context, in[2])) * std::int64_t{options.causal};
   const auto length = clamp(options.key_length.expression(context), 0, keys);
   const auto limits = length - unsqueeze<1>(later_queries);
-  const auto seen = where(apply<op::is_visible>(arange(context, keys), limits), scores,
-                          -std::numeric_limits<Real>::infinity());
-  const auto weights = let(seen, [](const auto& s) {
-    return let(exp(detail::apply<op::guarded_subtract>(s, reduce<op::top, -1>(s, keepdims))),
-               [](const auto& e) {
-                 return e * detail::apply<op::guarded_reciprocal>(sum<-1>(e, keepdims));
-               });
-  });
+  const auto weights = guarded_softmax(scores, arange(context, keys), limits);
   // What lies in the unused part of a cache may be NaN.
   const auto values =
       where(apply<op::is_visible>(unsqueeze<1>(arange(context, keys)), length), v, 0);

@@ -88,6 +88,24 @@ inline Symbol scatter(const Operator& op, const Symbol& x, Integer axis, Symbol 
   return add_node(store, {}, {places, source});
 }
 
+/// A concatenation as a write of each part to its own slice. Fused, every element would try every
+/// part, in a kernel that takes long to build.
+inline Symbol written_in_turn(const Symbol& joined, Span<int> parts, int axis) {
+  ValueGraph& graph = joined.draft().graph;
+  const int zero = add_scalar(joined.draft(), "concat", joined.type(), Number(0));
+  int whole = graph.with_shape(Kind::broadcast, zero, joined.shape());
+  const Node store = view_node(Kind::store, joined.node(), joined.rank(), 0);
+  std::int64_t start = 0;
+  for (const int part : parts) {
+    const std::int64_t count = graph[part].shape.from_end(axis);
+    if (count == 0) continue;
+    const int place = graph.slice(graph.target(whole), axis, {start, count, 1});
+    whole = graph.add(with_inputs(store, {place, part}));
+    start += count;
+  }
+  return joined.beside(whole);
+}
+
 }  // namespace detail
 
 inline Symbol cast(const Symbol& x, Type type) {
@@ -184,7 +202,8 @@ Symbol concat(const R& parts, Integer axis) {
   }
   Symbol joined = first.beside(first.draft().graph.place(ids, along, 0, shape.from_end(along)));
   for (const Symbol& part : parts) detail::check_operands(joined.node(), {part.node()});
-  return joined;
+  constexpr int most_fused = 16;
+  return ids.size() > most_fused ? detail::written_in_turn(joined, ids, along) : joined;
 }
 
 inline Symbol roll(const Symbol& x, Integer axis, Integer shift) {

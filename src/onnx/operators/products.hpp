@@ -19,10 +19,13 @@ inline Symbol lower_gemm(Call& c) {
   return c.has(2) && c.real("beta", 1) != 0 ? product + scaled(c[2], "beta") : product;
 }
 
+inline Symbol input_to(const Symbol& x, int at) { return x.beside(x.node().input[at]); }
+inline bool applies(const Symbol& x, const Operator& f) { return *x.node().op == f; }
+
 /// Looks beneath conversions between floats.
 inline Symbol uncast(Symbol x) {
   for (const ValueGraph& graph = x.draft().graph; graph[x.id()].converts();) {
-    const Symbol from = x.beside(x.node().input[0]);
+    const Symbol from = input_to(x, 0);
     if (!is_floating(x.type()) || !is_floating(from.type())) break;
     x = from;
   }
@@ -31,40 +34,47 @@ inline Symbol uncast(Symbol x) {
 
 /// The scores, if a value is PyTorch's `where(isnan(softmax(scores)), 0, softmax(scores))`.
 inline std::optional<Symbol> scores_of_safe_softmax(const Call& c, const Symbol& given) {
-  const auto input = [](const Symbol& x, int at) { return uncast(x.beside(x.node().input[at])); };
-  const auto is = [](const Symbol& x, const Operator& f) { return *x.node().op == f; };
+  const auto input = [](const Symbol& x, int at) { return uncast(input_to(x, at)); };
   const Symbol choice = uncast(given);
-  if (!is(choice, op::where) || !is(input(choice, 0), op::isnan)) return {};
+  if (!applies(choice, op::where) || !applies(input(choice, 0), op::isnan)) return {};
   const Symbol weights = input(choice, 2);
-  if (input(input(choice, 0), 0).id() != weights.id() ||
-      literal(c, choice.beside(choice.node().input[1])) != 0 || weights.shape() != choice.shape() ||
-      weights.rank() < 2)
+  if (input(input(choice, 0), 0).id() != weights.id() || literal(c, input_to(choice, 1)) != 0 ||
+      weights.shape() != choice.shape() || weights.rank() < 2)
     return {};
   // A sketch holds each value once, so a guess at the scores is checked by their softmax.
   Symbol scores = weights;
   for (const Operator* f : {&op::multiply, &op::exp, &op::subtract}) {
-    if (!is(scores, *f)) return {};
-    scores = scores.beside(scores.node().input[0]);
+    if (!applies(scores, *f)) return {};
+    scores = input_to(scores, 0);
   }
   if (uncast(softmax(scores, -1)).id() != weights.id()) return {};
   return scores;
 }
 
-/// A softmax that gives zeros if all is hidden, in the form that attention kernels take.
-inline Symbol guarded_softmax(const Call& c, const Symbol& scores) {
-  const std::int64_t keys = scores.shape()[-1];
-  const Symbol all = c.positions(keys), limit = filled(c.sketch, Type::int64, {}, keys);
-  const Symbol seen = where(apply_in_sketch(op::is_visible, all, limit), scores,
-                            -std::numeric_limits<float>::infinity());
-  const Symbol terms =
-      exp(apply_in_sketch(op::guarded_subtract, seen, reduce(op::top, seen, {-1}, true)));
-  return terms * apply_in_sketch(op::guarded_reciprocal, sum(terms, -1, true));
+/// PyTorch multiplies both queries and keys by the root of attention's scale. Matrix units take
+/// plain factors faster, so the product is scaled instead, before it is rounded.
+inline Symbol product_of(const Call& c, const Symbol& a, const Symbol& b) {
+  if (!applies(a, op::multiply) || !applies(b, op::multiply) || !is_floating(a.type()))
+    return matmul(a, b);
+  const Symbol root = input_to(a, 1), first = input_to(a, 0), second = input_to(b, 0);
+  const Exact number = literal(c, root).value_or(0);
+  // Without a smaller one, the product might overflow.
+  if (root.id() != input_to(b, 1).id() || !(number > 1.0 / 16 && number <= 1) ||
+      first.info() != a.info() || second.info() != b.info())
+    return matmul(a, b);
+  const Symbol product = matmul(first, second);
+  return convert(
+      op::retype, product.type(),
+      as_type(product, computed_as(product.type())) * static_cast<double>(number * number));
 }
 
 inline Symbol lower_matmul(Call& c) {
-  const Symbol a = c[0];
-  const std::optional<Symbol> scores = scores_of_safe_softmax(c, a);
-  return matmul(scores ? convert(op::retype, a.type(), guarded_softmax(c, *scores)) : a, c[1]);
+  const std::optional<Symbol> scores = scores_of_safe_softmax(c, c[0]);
+  if (!scores) return product_of(c, c[0], c[1]);
+  const std::int64_t keys = scores->shape()[-1];
+  const Symbol weights =
+      guarded_softmax(*scores, c.positions(keys), filled(c.sketch, Type::int64, {}, keys));
+  return matmul(convert(op::retype, c[0].type(), weights), c[1]);
 }
 
 /// An equation of Einsum, with a letter for each axis. Digits stand for the axes of an ellipsis.
