@@ -123,6 +123,18 @@ TEST_CASE("take accepts empty tensors, but an empty axis has no good index", "[o
   CHECK_THAT(download(y), equals(rows(no_rows.host, two.host)));
 }
 
+TEST_CASE("An empty row has no index that could be bad", "[kernels][oclgrind]") {
+  const cf::Tensor<float, 1> no_values(context(), {0}), values(context(), {2}, {5, 6});
+  const cf::Tensor<int, 2> no_indices(context(), {3, 0});
+  CHECK(cf::sum<1>(cf::take<0>(no_values, no_indices)).to_vector() == std::vector<float>(3));
+
+  const cf::Tensor<int, 1> places(context(), {3}, {1, 2, 0});
+  const cf::Tensor y =
+      cf::sum<1>(cf::take<0>(values, no_indices + 7)) + cf::take<0>(values, places);
+  check_one_report();
+  CHECK(y.to_vector() == std::vector<float>{6, 0, 5});
+}
+
 TEST_CASE("take_along refuses other axes that do not broadcast") {
   const cf::Tensor<int, 2> x(context(), {2, 3}), places(context(), {4, 3});
   CHECK_THROWS_WITH(cf::take_along<1>(x, places),

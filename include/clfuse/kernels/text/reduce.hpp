@@ -27,7 +27,6 @@ inline constexpr std::string_view reduce_body = R"cl(
     if (!IS_PER_ROW(name)) STORE(T, name)
 #define STORE_ROWS(T, name) \
     if (IS_PER_ROW(name)) STORE(T, name)
-#define PLUS_ONE(T, name) +1
   enum { FIRST_OUTPUT = 0 INPUTS(PLUS_ONE) };
 
 #define LOAD_FIRST(T, name) \

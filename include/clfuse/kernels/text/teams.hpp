@@ -242,13 +242,24 @@ inline constexpr std::string_view teams_source = R"cl(
 
 #define RECALL(T, name) work->name = kept->name;
 #define KEEP(T, name) kept->name = work->name;
+#define PLUS_ONE(T, name) +1
+#define SILENCE(T, name) name = 0;
+  // Each pass has reported its bad indices when it first ran, and an empty row has none.
+  INLINE void repeat_silently(OPERANDS, const Position at, const int passes, Work* work) {
+    FAULTS(SILENCE)
+    work->passes = (1UL << passes) - 1;
+    evaluate(PASS_OPERANDS, at, work);
+  }
+
   // Runs one pass on one vector, with what the passes before it have kept. If `kept` is null it
   // runs those again, and the compiler drops what it does not need of them.
   INLINE void run_pass(OPERANDS, const Position at, const int pass, Kept* kept, Work* work) {
     if (kept && pass > 0) {
       KEPT(RECALL)
     }
-    work->passes = kept ? 1UL << pass : (2UL << pass) - 1;
+    enum { CHECKS_INDICES = 0 FAULTS(PLUS_ONE) };
+    if (CHECKS_INDICES && !kept) repeat_silently(PASS_OPERANDS, at, pass, work);
+    work->passes = CHECKS_INDICES || kept ? 1UL << pass : (2UL << pass) - 1;
     evaluate(PASS_OPERANDS, at, work);
     if (kept && pass < PASSES) {
       KEPT(KEEP)
