@@ -140,7 +140,9 @@ class HostValues {
     switch (vertex.kind) {
       case Kind::scalar: return element_at(computed_as(vertex.type), numbers.data());
       case Kind::counter: return rounded_to(vertex.type, offset);
+      case Kind::target:
       case Kind::broadcast: return read(0);
+      case Kind::store: return updated(vertex, place);
       case Kind::reshape: return known_.at(vertex.input[0])[offset];
       case Kind::relabel:
         place = relabelled(place, vertex.relabelling.inverse(), graph_[vertex.input[0]].rank);
@@ -158,6 +160,17 @@ class HostValues {
       case Kind::reduce: return reduce_all(vertex);
       default: refuse(vertex);
     }
+  }
+
+  /// A long Concat writes its parts to slices.
+  Exact updated(const Vertex& update, Shape place) const {
+    const Vertex& part = graph_[update.input[0]];
+    if (part.kind != Kind::slice) refuse(update);
+    const std::int64_t within = place.from_end(part.axis()) - part.own.numbers[0];
+    const bool is_written = within >= 0 && within < part.shape.from_end(part.axis());
+    if (is_written) place.set_from_end(part.axis(), within);
+    const int source = is_written ? update.input[1] : part.input[0];
+    return known_.at(source).at(offset_of(place, graph_[source].shape));
   }
 
   Exact reduce_all(const Vertex& vertex) const {

@@ -206,6 +206,18 @@ TEST_CASE("a Concat of hundreds of inputs builds few kernels") {
   CHECK(fresh.stats().builds <= 6);
 }
 
+TEST_CASE("a shape may come from a long Concat") {
+  std::string parts = "one";
+  for (int part = 0; part < 20; ++part) parts += ", one";
+  const auto model = parsed(R"((float[6] x) => (float[A, B, C] y)
+    <int64[1] one = {1}, int64[2] extents = {3, 2}, int64[1] from = {-3}, int64[1] to = {99}> {
+    all = Concat<axis = 0>()" +
+                            parts + R"(, extents)
+    last = Slice(all, from, to)
+    y = Reshape(x, last) })");
+  CHECK(compiled(model).output("y").shape() == cf::Shape{1, 3, 2});
+}
+
 TEST_CASE("Einsum sums each axis as early as it can") {
   // All at once, these would be 2^45 terms.
   const auto model = parsed(R"((float[512, 512] x) => (float[512] y) {

@@ -102,3 +102,30 @@ TEST_CASE("a sketch's inputs and outputs are bound by number, and statements mix
   CHECK(work.output(0).to_vector<float>() == std::vector<float>{12, 14, 16, 18});
   CHECK(work.launches() == 1);
 }
+
+TEST_CASE("long concatenations promote, and keep their parts and each other apart") {
+  const cf::Sketch sketch(test::context());
+  const cf::Symbol x = sketch.input(Type::int32, {2, 1});
+  const cf::Symbol half = sketch.full(Type::float32, {2, 1}, 0.5);
+  std::vector<cf::Symbol> rising, constant(20, half);
+  for (int part = 0; part < 19; ++part) rising.push_back(x + part);
+  rising.push_back(half);
+  const cf::Symbol first = cf::concat(rising, 1), fixed = cf::concat(constant, -1);
+  rising.back() = cf::sum(first, 1, true);
+  sketch.output(first);
+  sketch.output(cf::concat(rising, 1) + fixed);
+
+  const cf::Workload work(sketch);
+  work.bind_input(0, cf::Tensor<std::int32_t, 2>(test::context(), {2, 1}, {0, 100}));
+  work.run();
+  work.run();
+  const auto plain = work.output(0).to_vector<float>(), raised = work.output(1).to_vector<float>();
+  for (int row = 0; row < 2; ++row) {
+    for (int part = 0; part < 19; ++part) {
+      REQUIRE(plain[20 * row + part] == 100 * row + part);
+      REQUIRE(raised[20 * row + part] == 100 * row + part + 0.5);
+    }
+    CHECK(plain[20 * row + 19] == 0.5);
+    CHECK(raised[20 * row + 19] == 1900 * row + 172);
+  }
+}
