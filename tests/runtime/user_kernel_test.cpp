@@ -1,8 +1,11 @@
 // Users' own kernels, images, profiles, and what only Arm's driver has.
 #include <clfuse/clfuse.hpp>
+#include <cmath>
 #include <cstdint>
 #include <cstdlib>
+#include <map>
 #include <memory>
+#include <nlohmann/json.hpp>
 #include <string>
 
 #include "runtime/fixtures.hpp"
@@ -240,12 +243,20 @@ TEST_CASE("a profile has each kernel's time, bytes and operations") {
   }
   const ScratchFolder folder;
   profile.save_trace(folder.path() / "trace.json");
-  CHECK_THAT(
-      read_file(folder.path() / "trace.json"),
-      ContainsSubstring(
-          R"({"name": "map float[1000]", "ph": "X", "pid": 1, "tid": 1, "ts": 0.000, "dur": )") &&
-          ContainsSubstring(R"({"name": "scale", "ph": "X", "pid": 1, "tid": 2)") &&
-          Catch::Matchers::EndsWith("}}\n]}\n"));
+  const auto trace = nlohmann::json::parse(read_file(folder.path() / "trace.json"));
+  std::string events;
+  std::map<int, long> ends;  // Perfetto wants no overlap on a track.
+  for (const nlohmann::json& event : trace.at("traceEvents")) {
+    const int track = event.value("tid", 0);
+    events += cf::detail::join({event.value("ph", ""), track, " ", event.value("name", ""), "; "});
+    if (event.at("ph") != "X") continue;
+    const long start = std::lround(1e3 * event.at("ts").get<double>());
+    CHECK(start >= ends[track]);
+    ends[track] = start + std::lround(1e3 * event.at("dur").get<double>());
+  }
+  CHECK(events ==
+        "M0 process_name; M1 thread_name; X1 map float[1000]; M2 thread_name; X2 scale; "
+        "X1 map float[1000]; ");
 }
 
 TEST_CASE("Arm's import is refused by name on other devices") {
