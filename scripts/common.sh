@@ -36,7 +36,9 @@ install_missing() {
 
 # Installs what any clfuse program needs, and the given packages. PoCL runs kernels on the CPU.
 install_packages() {
-  install_missing g++ cmake ninja-build ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd "$@"
+  # Make is for the commands in the manual, which use CMake's default.
+  install_missing g++ cmake make ninja-build ocl-icd-opencl-dev opencl-clhpp-headers \
+    pocl-opencl-icd "$@"
   # Ubuntu 22.04 defaults to GCC 11.
   if [[ -z ${CXX:-} ]] && (($(g++ -dumpversion | cut -d. -f1) < 12)); then
     install_missing g++-12
