@@ -57,6 +57,8 @@ TEST_CASE("linspace is even, and exact at both ends") {
   CHECK(values(0).size() == 0);
   CHECK(cf::linspace(context(), -3e38, 3e38, 2).to_vector() == std::vector{-3e38F, 3e38F});
   CHECK(cf::linspace<double>(context(), 0.1, 7.3, 2).to_vector() == std::vector{0.1, 7.3});
+  CHECK(cf::linspace<double>(context(), -1.7e308, 1.7e308, 3).to_vector() ==
+        std::vector{-1.7e308, 0.0, 1.7e308});
   static_assert(
       std::same_as<cf::element_t<decltype(cf::linspace<cf::half>(context(), 0, 1, 2))>, cf::half>);
 }

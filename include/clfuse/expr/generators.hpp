@@ -81,8 +81,8 @@ auto arange(const Context& context, std::type_identity_t<Bound> begin,
 template <FloatingElement T = float>
 auto linspace(const Context& context, double first, double last, Integer count) {
   constexpr Type type = detail::type_of<T>;
-  // The one step between two values is never taken, and might overflow.
-  const double step = count > 2 ? (last - first) / static_cast<double>(count - 1) : 0;
+  // The one step between two values is never taken, and might overflow, as might the distance.
+  const double step = count > 2 ? (last / 2 - first / 2) / static_cast<double>(count - 1) * 2 : 0;
   return let(detail::counter<Type::int64>("linspace", context, count.value), [&](const auto& i) {
     const auto from = [&](double end, const auto& steps) {
       return cast<detail::HostType<detail::computed_as(type)>>(steps) * step + end;
