@@ -63,9 +63,7 @@ auto max_pool2d(const X& input, const PoolOptions& options = {}) {
 /// The mean of each window. Integers give float.
 template <Expression X>
 auto avg_pool2d(const X& input, const PoolOptions& options = {}) {
-  constexpr Type type =
-      FloatingElement<element_t<X>> ? detail::tree_t<X>::node.type : Type::float32;
-  using Real = detail::HostType<detail::computed_as(type)>;
+  using Real = typename detail::Blend<X>::Real;
   const auto x = detail::as_image(input);
   const detail::Sliding down = detail::pool_sliding("avg_pool2d", x.shape(), 1, options);
   const detail::Sliding across = detail::pool_sliding("avg_pool2d", x.shape(), 2, options);
@@ -75,7 +73,7 @@ auto avg_pool2d(const X& input, const PoolOptions& options = {}) {
   };
   const auto mean = sum<4, 5>(detail::windows(cast<Real>(x), down, across)) /
                     (unsqueeze<1>(taps(down)) * taps(across));
-  return detail::make_node<detail::Convert<detail::op::retype, type>>({}, mean);
+  return detail::make_node<detail::Convert<detail::op::retype, detail::Blend<X>::type>>({}, mean);
 }
 
 /// Over whole images: [batch, 1, 1, channels].

@@ -104,13 +104,6 @@ inline bool blends_centres(Sampling sampling, bool align_corners) {
   return sampling == Sampling::half_pixel || (sampling == Sampling::by_mode && !align_corners);
 }
 
-/// The type in which an image's pixels are blended, and that of the result.
-template <Expression X>
-struct Blend {
-  static constexpr Type type = FloatingElement<element_t<X>> ? tree_t<X>::node.type : Type::float32;
-  using Real = HostType<computed_as(type)>;
-};
-
 /// Blends the two pixels around each sample along axis 1 or 2.
 template <int axis, Expression X>
 auto interpolate(const X& image, std::int64_t count, const ResizeOptions& options) {

@@ -49,6 +49,13 @@ auto as_image(const X& x) {
   }
 }
 
+/// The type in which an image's pixels are blended, and that of the result.
+template <Expression X>
+struct Blend {
+  static constexpr Type type = FloatingElement<element_t<X>> ? tree_t<X>::node.type : Type::float32;
+  using Real = HostType<computed_as(type)>;
+};
+
 /// [batch, height, width, ...] as [batch, windows down, windows across, ..., taps down, taps
 /// across]. Padding reads as `fill`, or as 0.
 template <Expression X, Expression... Fill>
