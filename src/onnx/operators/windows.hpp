@@ -164,11 +164,13 @@ inline Symbol lower_max_pool(Call& c) {
                                filled(c.sketch, x.type(), {}, lowest)));
 }
 
-/// [windows]: how many taps of each an average divides by.
+/// [windows], or one number for all: how many taps of each an average divides by.
 inline Symbol taps_counted(const Call& c, const Sliding& each) {
   const bool counts_padding = c.flag("count_include_pad");
   const std::int64_t low = counts_padding ? 0 : each.before;
   const std::int64_t high = each.before + each.extent + (counts_padding ? each.after : 0);
+  if (low == 0 && (each.count() - 1) * each.stride + each.reach() <= high)
+    return filled(c.sketch, Type::int64, {}, each.taps);
   const Symbol start = c.positions(each.count()) * each.stride;
   const auto taps_before = [&](std::int64_t place) {
     // Each element would pay for a division of 64-bit integers, even by 1.
