@@ -123,12 +123,20 @@ inline int most_chained(const DeviceTraits& device) {
 
 inline ReduceKnobs guess_reduce_on_cpu(const Problem& problem, const Rows& rows) {
   constexpr int cached_bytes = 256 << 10;
-  const int width = rows.vectors.width;
   const bool rereads = rereads_rows(problem);
+  const bool has_fields = 4 * problem.partial_words > problem.term_bytes;
+  int width = rows.vectors.width;
+  // Across rows, light work gains more from whole, aligned vectors than from wide ones.
+  if (rows.across && rows.lanes_are_neighbours(problem) && !is_over_windows(problem) &&
+      !has_fields && problem.operations == 0 && width * problem.widest_bytes() == 64 &&
+      rows.launch.axes.back().extent % width == width / 2)
+    width /= 2;
   // Going down many columns at once keeps to whole pages.
   int each = rows.across && rows.lanes_are_neighbours(problem)
                  ? std::min(rereads ? 16 : 64, ceil_power_of_two(rows.count))
                  : 1;
+  // A reducer with several fields waits on its own last step, so rows run side by side.
+  if (!rows.across && !rereads && has_fields && rows.columns >= 8 && rows.count >= 64) each = 4;
   // Two rows at a time keep more of the memory busy.
   if (!rows.across && !rereads && rows.columns >= 1024 && rows.count >= 64) each = 2;
   if (common_inputs(problem) != 0) each = 4;
