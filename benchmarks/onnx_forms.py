@@ -1,4 +1,7 @@
-"""Exports the cases from PyTorch to ONNX, and saves each as a workload for its program to race."""
+"""Exports the sweeps' cases to ONNX, and saves each as a workload for its program to race.
+
+The other cases have PyTorch forms whose outputs may differ in shape or order.
+"""
 
 import contextlib
 import multiprocessing
@@ -45,7 +48,7 @@ def save_all(built: Sequence[Path], pattern: str, command: Path, folder: Path) -
     with ProcessPoolExecutor(workers, multiprocessing.get_context("fork")) as pool:
         tasks = []
         for program in built:
-            names = programs.case_names(program, pattern)
+            names = [name for name in programs.case_names(program, pattern) if "/sweep_" in name]
             for first in range(min(workers, len(names))):
                 tasks.append(
                     pool.submit(save_some, program, names[first::workers], command, folder)

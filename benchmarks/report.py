@@ -92,7 +92,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--bin", type=Path, default=built, help="the folder of bench_* programs")
     parser.add_argument("--filter", default=".", help="a regular expression for the cases to run")
     parser.add_argument("--no-pytorch", action="store_true", help="leave PyTorch out")
-    parser.add_argument("--onnx", type=Path, help="clfuse-onnx, to time exports of the cases too")
+    parser.add_argument("--onnx", type=Path, help="clfuse-onnx, to time sweeps as ONNX too")
     parser.add_argument("--chart", type=Path, help="draw the ratios to PyTorch, with Matplotlib")
     parser.add_argument("--compile-time", action="store_true", help="time the C++ compiler instead")
     return parser.parse_args()
