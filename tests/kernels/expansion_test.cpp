@@ -10,6 +10,7 @@ namespace {
 namespace cf = clfuse;
 using namespace test;
 using Catch::Matchers::ContainsSubstring;
+using Catch::Matchers::StartsWith;
 
 HostArray relu6(const HostArray& x) {
   return map(x, [](double value) { return std::clamp(value, 0.0, 6.0); });
@@ -60,6 +61,41 @@ TEST_CASE("An expansion has any strides, padding and taps", "[units]") {
 TEST_CASE("An expansion that does not suit is stored with its activation", "[units]") {
   Block({1, 7, 7, 12}, 16, {3, 3}, {.padding = 1}).check(false);
   Block({1, 7, 7, 16}, 16, {3, 3}, {.padding = 2, .dilation = 2}).check(false);
+  Block({1, 7, 7, 16}, 16, {3, 3}, {.padding = 6, .dilation = 6}).check(false);
+}
+
+TEST_CASE("An expansion may be a matmul, and its activation may use it twice", "[units]") {
+  const Block block({1, 5, 6, 8}, 16, {3, 3}, {.padding = 1});
+  const auto value = [&](const auto& x, const auto& w, const auto& f) {
+    const auto wide = matmul(x, transpose(reshape(w, 16, 8)));
+    return conv2d(wide * relu(wide), f, block.options);
+  };
+  const auto on_device = value(block.x.device, block.widening.device, block.filters.device);
+  CHECK_THAT(explain(on_device),
+             ContainsSubstring(has_units() ? "expansion" : "again for each tile"));
+  CHECK_THAT(download(on_device),
+             equals(value(block.x.host, block.widening.host, block.filters.host)));
+}
+
+TEST_CASE("An expansion that is seen in several ways is stored bare", "[units]") {
+  const Block block({1, 5, 6, 8}, 16, {3, 3}, {.padding = 1});
+  const auto plan_with = [&](const auto& between) {
+    const auto image = let(conv2d(block.x.device, block.widening.device), between);
+    return explain(conv2d(image, block.filters.device, block.options));
+  };
+  CHECK_THAT(plan_with([](const auto& wide) { return concat<1>(relu(wide), wide); }),
+             StartsWith("2 launches"));
+  CHECK_THAT(plan_with([](const auto& wide) { return wide * flip<3>(wide); }),
+             StartsWith("2 launches"));
+  CHECK_THAT(plan_with([](const auto& wide) { return wide - unsqueeze<3>(cf::max<3>(wide)); }),
+             StartsWith("3 launches"));
+}
+
+TEST_CASE("A product that is broadcast over an image is computed once", "[units]") {
+  const Block block({6, 1, 1, 8}, 16, {3, 3}, {.padding = 1});
+  const cf::Tensor<cf::half, 4> image(context(), {6, 9, 9, 16});
+  const auto gated = image * conv2d(block.x.device, block.widening.device);
+  CHECK_THAT(explain(conv2d(gated, block.filters.device, block.options)), StartsWith("2 launches"));
 }
 
 TEST_CASE("An expansion runs by other schedules, and in a workload", "[units]") {

@@ -7,8 +7,8 @@
 // A unit's text defines:
 //   multiply(sums, blocks, n, a, own, b, k, adds)    sums (+)= a * b over one SLICE
 //   multiply_held(spare, sums, n, held, b, k)        sums += a * b, with a in registers as sums lie
-//   multiply_words(spare, four, a, b)                the same for 8 columns, with b in registers
-//   too begin_products(), commit_products(), await_products(pending), use_sums(sums, count)
+//   multiply_words(spare, four, a, b)                the same for 8 columns and b in registers
+//   begin_products(), commit_products(), await_products(pending), use_sums(sums, count)
 #pragma once
 
 #include <string_view>
