@@ -79,6 +79,44 @@ TEST_CASE("A transposed convolution", "[oclgrind]") {
   });
 }
 
+TEST_CASE("A transposed convolution has phases of any number of taps", "[kernels]") {
+  struct Case {
+    std::int64_t height, width;
+    cf::ConvTransposeOptions options;
+  };
+  const auto x = factor<4>({2, 3, 4, 8});
+  for (const auto& [height, width, options] :
+       {Case{4, 4, {.stride = 2, .padding = 1}},
+        Case{3, 5, {.stride = {2, 3}, .padding = {1, 4, 1, 0}, .output_padding = {1, 2}}},
+        Case{1, 3, {.stride = {3, 1}, .output_padding = {2, 0}, .groups = 8}}}) {
+    CAPTURE(height, width);
+    const auto w = factor<4>({8, height, width, 8 / options.groups});
+    CHECK_THAT(download(cf::conv_transpose2d(x.device, w.device, options)),
+               equals(conv_transpose2d(x.host, w.host, options)));
+  }
+}
+
+TEST_CASE("An infinite pixel reaches only the outputs that its copy of the filter covers") {
+  HostArray pixels = counting({1, 3, 3, 1});
+  pixels.values[4] = infinity;
+  const Twin<float, 4> x(pixels), w(counting({1, 3, 3, 1}) + 1);
+  CHECK_THAT(download(cf::conv_transpose2d(x.device, w.device, {.stride = 2})),
+             equals(conv_transpose2d(x.host, w.host, {.stride = 2})));
+}
+
+TEST_CASE("A transposed convolution takes a launch for each kind of phase, and one to crop") {
+  const cf::Tensor<float, 4> x(context(), {1, 4, 4, 8});
+  const auto launches = [&](int taps, const cf::ConvTransposeOptions& options) {
+    const cf::Tensor<float, 4> w(context(), {8, taps, taps, 8});
+    const auto before = context().stats().launches;
+    cf::eval(cf::conv_transpose2d(x, w, options));
+    return context().stats().launches - before;
+  };
+  CHECK(launches(3, {.padding = 1}) == 1);
+  CHECK(launches(2, {.stride = 2}) == 1);
+  CHECK(launches(4, {.stride = 2, .padding = 1}) == 2);
+}
+
 TEST_CASE("A convolution along one axis") {
   const auto x = factor<3>({2, 23, 8}), w = factor<3>({12, 3, 4});
   const HostArray expected =

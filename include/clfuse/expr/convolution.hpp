@@ -76,25 +76,91 @@ auto convolution(const char* operation, const X& x, const W& w, const ConvOption
   return convolve(operation, x, w, down, across, groups);
 }
 
-/// The plain convolution that a transposed one is, over its input with stride - 1 zeros after each
-/// element. Its padding may be negative.
-inline Sliding transposed(const Sliding& given, std::int64_t extra, const Shape& input) {
-  given.check_options("conv_transpose2d", input);
-  const Sliding plain{given.extent * given.stride,
-                      given.taps,
-                      1,
-                      given.dilation,
-                      given.reach() - 1 - given.before,
-                      given.reach() - given.stride - given.after + extra};
-  if (extra < 0 || extra >= std::max(given.stride, given.dilation)) {
-    fail({"conv_transpose2d: output padding ", extra, " must be from 0 to below the stride ",
-          given.stride, " or the dilation ", given.dilation, ": input ", input});
+/// One axis of a transposed convolution. Outputs that lie a stride apart are one *phase*, which is
+/// a plain convolution with every stride-th tap. The early phases may have one more tap than the
+/// late. No tap of zero evens them out, since it would spread an infinite input to outputs that it
+/// does not touch. With dilation there is one phase, over the input with zeros between its
+/// elements.
+class Phases {
+ public:
+  /// @throws Error, which names `input`, for options out of range.
+  Phases(const Sliding& given, std::int64_t extra, const Shape& input) : given_(given) {
+    given.check_options("conv_transpose2d", input);
+    if (extra < 0 || extra >= std::max(given.stride, given.dilation)) {
+      fail({"conv_transpose2d: output padding ", extra, " must be from 0 to below the stride ",
+            given.stride, " or the dilation ", given.dilation, ": input ", input});
+    }
+    outputs_ =
+        (given.extent - 1) * given.stride + given.reach() - given.before - given.after + extra;
+    if (given.extent == 0 || outputs_ < 1) {
+      fail({"conv_transpose2d: no result is left: padding ", given.before, " and ", given.after,
+            ", input ", input});
+    }
   }
-  if (given.extent == 0 || plain.count() < 1) {
-    fail({"conv_transpose2d: no result is left: padding ", given.before, " and ", given.after,
-          ", input ", input});
+
+  std::int64_t count() const { return given_.dilation == 1 ? given_.stride : 1; }
+  std::int64_t spacing() const { return given_.stride / count(); }
+  /// The outputs of each phase.
+  std::int64_t steps() const { return divide_up(begin() + outputs_, count()); }
+  /// Of the result, among the interleaved phases.
+  std::int64_t begin() const { return given_.before % count(); }
+  std::int64_t end() const { return begin() + outputs_; }
+
+  /// A window of the filter for each early or late phase. Phases without taps have none.
+  Sliding over_filter(bool late) const {
+    const std::int64_t early = (given_.taps - 1) % count() + 1;
+    const std::int64_t windows = !late ? early : given_.taps > count() ? count() - early : 0;
+    return with_windows({given_.taps, taps(late), 1, count(), late ? -early : 0, 0}, windows);
   }
-  return plain;
+
+  Sliding over_input(bool late) const {
+    const std::int64_t before = (taps(late) - 1) * given_.dilation - given_.before / count();
+    return with_windows({given_.extent * spacing(), taps(late), 1, given_.dilation, before, 0},
+                        steps());
+  }
+
+ private:
+  std::int64_t taps(bool late) const {
+    return std::max<std::int64_t>(divide_up(given_.taps, count()) - (late ? 1 : 0), 1);
+  }
+
+  static Sliding with_windows(Sliding sliding, std::int64_t windows) {
+    sliding.after = windows - 1 + sliding.reach() - sliding.before - sliding.extent;
+    return sliding;
+  }
+
+  Sliding given_;
+  std::int64_t outputs_ = 0;
+};
+
+/// The early or late phases of each axis, as [batch, down, phase, across, phase, group, output].
+template <Expression X, Expression W>
+auto convolve_phases(const X& x, const W& w, const Phases& down, bool late_down,
+                     const Phases& across, bool late_across, std::int64_t groups) {
+  const Sliding rows = down.over_filter(late_down), columns = across.over_filter(late_across);
+  const std::int64_t outputs = w.shape()[0] / groups, inputs = w.shape()[3];
+  const auto filters = permute<0, 2, 3, 1, 5, 6, 4>(
+      reshape(flip<4>(flip<5>(windows(w, rows, columns))), groups, outputs, rows.count(),
+              columns.count(), inputs, rows.taps, columns.taps));
+  const auto sums = convolve("conv_transpose2d", x,
+                             reshape(filters, groups * rows.count() * columns.count() * outputs,
+                                     rows.taps, columns.taps, inputs),
+                             down.over_input(late_down), across.over_input(late_across), groups);
+  return permute<0, 1, 4, 2, 5, 3, 6>(reshape(sums, x.shape()[0], down.steps(), across.steps(),
+                                              groups, rows.count(), columns.count(), outputs));
+}
+
+template <Expression X, Expression W>
+auto convolve_transposed(const X& x, const W& w, const Phases& down, const Phases& across,
+                         std::int64_t groups) {
+  const auto band = [&](bool late) {
+    return place<4>(0, across.count(), convolve_phases(x, w, down, late, across, false, groups),
+                    convolve_phases(x, w, down, late, across, true, groups));
+  };
+  const auto all =
+      reshape(place<2>(0, down.count(), band(false), band(true)), x.shape()[0],
+              down.steps() * down.count(), across.steps() * across.count(), w.shape()[0]);
+  return slice<1>(slice<2>(all, across.begin(), across.end()), down.begin(), down.end());
 }
 
 template <bool has_rank>
@@ -134,18 +200,22 @@ auto conv_transpose2d(const Expression auto& input, const Expression auto& weigh
   const auto w = detail::as_image(weights);
   const Shape& in = x.shape();
   const auto& [stride, padding, extra, dilation, groups] = options;
+  detail::common_context("conv_transpose2d", {input_of(x), input_of(w)});
   detail::check_channels("conv_transpose2d", in, w.shape(), groups);
-  const detail::Sliding down = detail::transposed(
+  const detail::Phases down(
       {in[1], w.shape()[1], stride.height, dilation.height, padding.top, padding.bottom},
       extra.height, in);
-  const detail::Sliding across = detail::transposed(
+  const detail::Phases across(
       {in[2], w.shape()[2], stride.width, dilation.width, padding.left, padding.right}, extra.width,
       in);
   const auto spaced =
-      pad<4>(pad<2>(unsqueeze<4>(unsqueeze<2>(x)), 0, stride.height - 1), 0, stride.width - 1);
-  return detail::convolve("conv_transpose2d",
-                          reshape(spaced, in[0], down.extent, across.extent, in[3]),
-                          flip<1>(flip<2>(w)), down, across, groups);
+      pad<4>(pad<2>(unsqueeze<4>(unsqueeze<2>(x)), 0, down.spacing() - 1), 0, across.spacing() - 1);
+  return let(reshape(spaced, in[0], in[1] * down.spacing(), in[2] * across.spacing(), in[3]),
+             [&](const auto& image) {
+               return let(w, [&](const auto& filters) {
+                 return detail::convolve_transposed(image, filters, down, across, options.groups);
+               });
+             });
 }
 
 }  // namespace clfuse

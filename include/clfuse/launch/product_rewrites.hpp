@@ -1,6 +1,7 @@
 // Changes to the plan of a product that pay only for some shapes.
 #pragma once
 
+#include "clfuse/graph/idle_views.hpp"
 #include "clfuse/kernels/attention.hpp"
 #include "clfuse/kernels/contraction.hpp"
 #include "clfuse/launch/nested_products.hpp"
@@ -21,6 +22,25 @@ inline bool drop_idle_pads(ShapedGraph& graph) {
     node.kind = Kind::slice;
     node.arity = 1;
     dropped = true;
+  }
+  return dropped;
+}
+
+/// Without them a transposed convolution writes its phases in place, or where a crop can read them.
+inline bool drop_idle_views(ShapedGraph& graph, Choices& choices) {
+  bool dropped = false;
+  for (int at = 0; at < graph.nodes.size(); ++at) {
+    Node& node = graph.nodes[at];
+    if (node.arity == 0 || (node.operand != none && graph.operand(at).variable)) continue;
+    const int input = node.input[0];
+    if (is_idle_over_product(graph.nodes, node, graph.numbers[at], graph.shapes[input])) {
+      node = relabel_node(graph.nodes[input], node.rank, AxisMap::identity(node.rank));
+      node.arity = 1;
+      node.input[0] = input;
+      if (!std::exchange(dropped, true)) choices = Choices(graph.nodes.size());
+    } else if (dropped && node.kind == Kind::slice && is_rearranged_product(graph.nodes, input)) {
+      choices.cut[input] = Cut::tangled;
+    }
   }
   return dropped;
 }
@@ -97,7 +117,7 @@ inline bool is_too_thin(const Problem& problem, const Factors& factors, const Kn
 [[gnu::cold]] inline bool improve_product(ShapedGraph& graph, Choices& choices,
                                           const BoundStep& step, const Knobs& knobs,
                                           const DeviceTraits& device) {
-  if (drop_idle_pads(graph)) return true;
+  if (drop_idle_views(graph, choices) || drop_idle_pads(graph)) return true;
   Node& node = graph.nodes[step.code.anchor];
   if (step.code.nested != none) {
     if (!knobs.empty()) return Feeder(graph, choices, step).drop_rounding();

@@ -8,6 +8,7 @@
 #include <initializer_list>
 
 #include "clfuse/core/hash_index.hpp"
+#include "clfuse/graph/idle_views.hpp"
 #include "clfuse/graph/type_rules.hpp"
 #include "clfuse/graph/view_rules.hpp"
 #include "clfuse/launch/statement.hpp"
@@ -43,6 +44,9 @@ class ValueGraph {
   /// @throws Error if the shapes do not fit together.
   int add(const Node& node, Operand own = {}) {
     if (own.is_scalar) own.numbers = {own.numbers[0], 0};  // Equal values are one, being frozen.
+    if (node.arity > 0 && !own.variable &&
+        is_idle_over_product(vertices_, node, own.numbers, vertices_[node.input[0]].shape))
+      return node.input[0];
     const std::uint64_t hash = hash_of(node, own);
     int found = index_.find(hash, [&](int at) { return is_same(vertices_[at], node, own); });
     if (found == none) index_.add(hash, found = add_apart(node, own));
