@@ -2,6 +2,8 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "support/host_indexing.hpp"
@@ -101,21 +103,54 @@ TEST_CASE("topk finds a few among many, wherever they lie", "[kernels][oclgrind]
   check_topk<1, float, 2>(x, 9);
 }
 
-TEST_CASE("topk gives the same order by tiny tiles, sifted or merged many times", "[kernels]") {
+/// Calls `use` with the plan of just the sort in a topk of three rows.
+template <cf::Element T>
+void with_plan(std::int64_t columns, std::int64_t count, const cf::DeviceTraits& device,
+               const auto& use) {
   using namespace cf::detail;
-  const cf::Tensor<float, 2> x(context(), {3, 40'001});
-  const cf::Tensor<std::int64_t, 2> target(context(), x.shape());
-  const bool on_cpu = context().device().schedules == cf::Schedules::cpu;
+  CAPTURE(columns, count);
+  const cf::Tensor<T, 2> x(context(), {3, columns}, cf::deferred);
+  cf::Tensor<std::int64_t, 2> target(context(), x.shape(), cf::deferred);
+  auto order = make_node<Apply<op::topk, Kind::sort, 1>>({count}, x);
+  using Store = typename Assignment<decltype(target), decltype(order)>::Store;
+  const auto operands = operands_of({{input_of(target), input_of(order)}});
+  use(BoundPlan(Compiled<Store>::recipe, operands, device));
+}
+
+TEST_CASE("topk gives the same order by tiny tiles, sifted or merged many times", "[kernels]") {
+  using cf::detail::Knobs;
+  const cf::DeviceTraits& device = context().device();
   for (const int count : {5, 300}) {
-    CAPTURE(count);
-    const auto order = make_node<Apply<op::topk, Kind::sort, 1>>({count}, x);
-    using Store =
-        Assignment<cf::Tensor<std::int64_t, 2>, std::remove_const_t<decltype(order)>>::Store;
-    const auto operands = operands_of({{input_of(target), input_of(order)}});
-    const BoundPlan plan(Compiled<Store>::recipe, operands, context().device());
-    StepTrials trials(plan, 0, context(), context().device());
-    trials.verify(plan.knobs(0));
-    CHECK(trials.verify(on_cpu ? Knobs{1} : Knobs{2, 8, 4}));
+    with_plan<float>(40'001, count, device, [&](const auto& plan) {
+      cf::detail::StepTrials trials(plan, 0, context(), device);
+      trials.verify(plan.knobs(0));
+      CHECK(trials.verify(device.schedules == cf::Schedules::cpu ? Knobs{1} : Knobs{2, 8, 4}));
+    });
+  }
+}
+
+TEST_CASE("Every schedule of topk fits a small GPU") {
+  cf::DeviceTraits device = context().device();
+  device.schedules = cf::Schedules::gpu;
+  const auto check_fit = [&](const cf::detail::BoundPlan& plan) {
+    const auto& step = plan.steps()[0];
+    bool fits = !plan.family(step).configure(step.problem, plan.knobs(0), device).empty();
+    for (const auto& knobs : candidates(plan.family(step), step.problem, plan.knobs(0), device)) {
+      for (const auto& launch : plan.family(step).configure(step.problem, knobs, device)) {
+        const int items = std::stoi(launch.variant.substr(launch.variant.find("ITEMS ") + 6));
+        fits &= launch.group_size <= device.max_group_size &&
+                16 * items * launch.group_size + 16 <= device.local_memory_bytes;
+      }
+    }
+    CHECK(fits);
+  };
+  for (const auto& [kibibytes, group] : {std::pair(16, 64), std::pair(21, 256)}) {
+    device.local_memory_bytes = kibibytes << 10;
+    device.max_group_size = group;
+    for (const int columns : {34, 1250, 200'000}) {
+      for (const int count : {2, columns})
+        with_plan<std::int64_t>(columns, count, device, check_fit);
+    }
   }
 }
 

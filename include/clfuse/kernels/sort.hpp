@@ -26,7 +26,13 @@ class SortSchedule {
   [[gnu::cold]] static Knobs guess(Problem& problem, const DeviceTraits& device) {
     problem.arrange_like(problem.first_output());
     if (device.schedules == Schedules::cpu) return {64};
-    return {8,
+    // More entries for each work-item take fewer merges, but leave fewer work-items to wait for
+    // loads.
+    const std::int64_t count = problem.elements(true);
+    const int items = is_sifted(count, problem.wanted)             ? 4
+                      : problem.elements(false) * count >= 1 << 19 ? 16
+                                                                   : 8;
+    return {items,
             floor_power_of_two(std::min<std::int64_t>(
                 {512, device.max_group_size, local_entries(problem, device) / 5})),
             32};
@@ -47,6 +53,7 @@ class SortSchedule {
   static bool is_packed(const Problem& problem) {
     return problem.term_bytes <= 4 && problem.elements(true) >> 32 == 0;
   }
+  static bool is_sifted(std::int64_t count, std::int64_t wanted) { return count >= 16 * wanted; }
   static int entry_bytes(const Problem& problem) { return is_packed(problem) ? 8 : 16; }
   static std::int64_t local_entries(const Problem& problem, const DeviceTraits& device) {
     return (device.local_memory_bytes - 64) / entry_bytes(problem);
@@ -138,7 +145,7 @@ class SortSchedule {
   }
 
   [[gnu::cold]] void sort_in_teams(Launch& launch) const {
-    const bool sifts = wants_few() && count_ >= 16 * wanted_;
+    const bool sifts = wants_few() && is_sifted(count_, wanted_);
     cut_evenly(launch, capacity() * (sifts ? capacity() / wanted_ : 1));
     const std::int64_t entries = launch.sizes[span];
     std::int64_t cells = entries;
@@ -147,12 +154,16 @@ class SortSchedule {
       cells = std::min(divide_up(entries, knobs_[2]), capacity());
       while (cells * (cells / wanted_) < entries) ++cells;
     }
-    const int threads = std::min(knobs_[1], ceil_power_of_two(divide_up(cells, knobs_[0] + 1)));
+    const std::int64_t room = local_entries(problem_, device_);
+    int threads = std::min(knobs_[1], ceil_power_of_two(divide_up(cells, knobs_[0] + 1)));
+    const auto items = [&] { return divide_up(cells, threads) | 1; };
+    while (threads * items() > room) threads *= 2;
     launch.skeleton = &merge_sort_skeleton;
-    launch.group_size = std::clamp(128, threads, knobs_[1]);
+    launch.group_size = std::clamp(floor_power_of_two(std::min<std::int64_t>(128, room / items())),
+                                   threads, knobs_[1]);
     launch.groups[0] = divide_up(rows_ * launch.sizes[tiles], launch.group_size / threads);
     launch.define("THREADS", threads);
-    launch.define("ITEMS", divide_up(cells, threads) | 1);
+    launch.define("ITEMS", items());
     launch.define("SIFTS", sifts);
   }
 
@@ -160,7 +171,7 @@ class SortSchedule {
     cut(launch, 2 * run_length);
     launch.skeleton = &merge_runs_skeleton;
     launch.group_size = is_serial() ? 1 : std::min(knobs_[1], 128);
-    const int items = items_within(is_serial() ? 1024 : 2 * knobs_[0] + 1, launch.group_size);
+    const int items = items_within(is_serial() ? 1024 : 17, launch.group_size);
     launch.sizes[blocks] = divide_up(launch.sizes[length], launch.group_size * items);
     launch.groups[0] = rows_ * launch.sizes[tiles] * launch.sizes[blocks];
     launch.define("ITEMS", items);

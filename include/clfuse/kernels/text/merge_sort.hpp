@@ -102,21 +102,27 @@ inline constexpr std::string_view merge_sort_body =
                                     : count;
         own[k] = filler();
       }
-      _Pragma("nounroll") for (int layer = 0; layer < (round == 0 ? depth : 1); ++layer) {
+      // A layer is used in the turn after it is fetched, or a GPU would wait for each load alone.
+      // For the same reason, places past the end fetch the last entry.
+      const int layers = round == 0 ? depth : 1;
+      Fetched fetched[ITEMS] = {0};
+      _Pragma("nounroll") for (int layer = 0;; ++layer) {
         FOR_ITEMS (k, ITEMS) {
-          // Past the end it reads the last entry, since a branch would keep loads from overlapping.
-          const int place = places[k] + layer * CELLS;
-          const Entry entry = stand_in(PASS_OPERANDS, &tile, min(place, last));
+          const int place = places[k] + (layer - 1) * CELLS;
+          const Entry entry = stand_in(fetched[k], place);
           const bool is_better = precedes(entry, own[k]);
-          own[k] = place < count && is_better ? entry : own[k];
+          own[k] = layer > 0 && place < count && is_better ? entry : own[k];
         }
+        if (layer == layers) break;
+        FOR_ITEMS (k, ITEMS)
+          fetched[k] = fetch(PASS_OPERANDS, &tile, min(places[k] + layer * CELLS, last));
       }
       sort_together(cells, member, length, own);
     }
     for (int place = member; place < length; place += THREADS)
       put(PASS_OPERANDS, &tile, place, real_entry(&tile, cells[place]));
   }
-)cl";
+    )cl";
 
 /// Each tile is two runs, or at the end of a row one, whose merge BLOCKS groups share.
 inline constexpr std::string_view merge_runs_body = R"cl(

@@ -58,7 +58,7 @@ inline constexpr std::string_view serial_sort_body =
       Entry worst = filler();
       for (int place = 0, count = 0; place < tile.count; count = tile.length) {
         for (; place < tile.count && count < room; ++place) {
-          const Entry entry = stand_in(PASS_OPERANDS, &tile, place);
+          const Entry entry = stand_in(fetch(PASS_OPERANDS, &tile, place), place);
           if (precedes(entry, worst)) list[count++] = entry;
         }
         if (count <= MOST_INSERTED) {
@@ -72,6 +72,6 @@ inline constexpr std::string_view serial_sort_body =
         put(PASS_OPERANDS, &tile, place, real_entry(&tile, list[place]));
     }
   }
-)cl";
+    )cl";
 
 }  // namespace clfuse::detail

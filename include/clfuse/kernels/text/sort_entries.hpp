@@ -86,18 +86,29 @@ inline constexpr std::string_view sort_entries_source = R"cl(
     return p;
   }
 
-  // An entry with its place in the tile for a column. Equal keys lie in the order of their columns,
-  // so it sorts as the real one does.
-  INLINE Entry stand_in(OPERANDS, const Tile* tile, const Index place) {
-    if (!FIRST) return entry_of(key_of(tile->entries[place]), place);
+#if FIRST
+  typedef Term Fetched;
+  INLINE Fetched fetch(OPERANDS, const Tile* tile, const Index place) {
     Work work = {.passes = 1 << 0};
     evaluate(PASS_OPERANDS, locate(args, tile->row, tile->start + place), &work);
-    return entry_of(key_for(*term_in(&work)), place);
+    return *term_in(&work);
+  }
+#else
+  typedef Key Fetched;
+  INLINE Fetched fetch(OPERANDS, const Tile* tile, const Index place) {
+    return key_of(tile->entries[place]);
+  }
+#endif
+
+  // An entry with its place in the tile for a column. Equal keys lie in the order of their columns,
+  // so it sorts as the real one does.
+  INLINE Entry stand_in(const Fetched fetched, const Index place) {
+    return entry_of(FIRST ? key_for(fetched) : (Key)fetched, place);
   }
 
-  INLINE Entry real_entry(const Tile* tile, const Entry stand_in) {
-    const Index place = column_of(stand_in);
-    return FIRST ? entry_of(key_of(stand_in), tile->start + place) : tile->entries[place];
+  INLINE Entry real_entry(const Tile* tile, const Entry sorted) {
+    const Index place = column_of(sorted);
+    return FIRST ? entry_of(key_of(sorted), tile->start + place) : tile->entries[place];
   }
 
   INLINE void put(OPERANDS, const Tile* tile, const Index place, const Entry entry) {
