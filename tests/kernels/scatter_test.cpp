@@ -37,7 +37,7 @@ std::vector<std::vector<T>> sums_by_each_path(const std::vector<std::vector<T>>&
     return sums;
   };
   // Long rows take another path, and so does a target with more elements than there are terms.
-  return {sums_among(lists.size(), 1), sums_among(lists.size(), 9),
+  return {sums_among(lists.size(), 1), sums_among(lists.size(), 33),
           sums_among(lists.size() + terms.size(), 1)};
 }
 
@@ -71,12 +71,12 @@ TEST_CASE("Of the values for one element, the last wins", "[kernels][oclgrind]")
 TEST_CASE("A vector of indices adds rows to a view, and nothing around it", "[kernels][oclgrind]") {
   Random random(2);
   const auto view = [](auto&& x) { return transpose(slice<0>(slice<1>(x, 13, 1, -2), 1, -1)); };
-  Twin<float, 2> target(random.integers({11, 16}));
+  Twin<float, 2> target(random.integers({35, 16}));
   const Twin<std::int64_t, 1> indices(random.integers({40}, -6, 5));
-  const Twin<float, 2> source(random.integers({40, 9}, -99, 99));
+  const Twin<float, 2> source(random.integers({40, 33}, -99, 99));
   cf::scatter_add<0>(view(target.device), indices.device, source.device * 0.5);
   CHECK_THAT(download(target.device),
-             equals(scattered<0>(target.host, view(counting({11, 16})), indices.host,
+             equals(scattered<0>(target.host, view(counting({35, 16})), indices.host,
                                  source.host * 0.5, std::plus<>())));
 }
 
@@ -194,27 +194,36 @@ TEMPLATE_TEST_CASE("What is left of terms that cancel is kept, or lost alike in 
   CHECK(sums_by_each_path(lists) == paths);
 }
 
+TEST_CASE("Sums of floats are exact on both sides of the span that a double holds", "[kernels]") {
+  std::vector<std::vector<float>> lists;
+  for (int span = 24; span < 36; ++span) {
+    const float big = std::ldexp(0x1.fffffep0F, span);
+    lists.push_back({0, big, big, big, 0x1.000002p0F, -big, -big, -big, 0});
+  }
+  CHECK(scattered_sums(lists) == std::vector<float>(lists.size(), 0x1.000002p0F));
+}
+
 TEST_CASE("Rows are added however their indices crowd together", "[kernels][oclgrind]") {
   Random random(7);
-  const Twin<float, 3> source(random.integers({2, 600, 10}, -99, 99));
+  const Twin<float, 3> source(random.integers({2, 600, 34}, -99, 99));
   HostArray rows = random.integers({2, 600, 1}, -300, 299);
   // One row is named 200 times, and the next just often enough for its list to be split.
   for (int i = 0; i < 233; ++i) rows.values[2 * i] = i < 200 ? 7 : 8;
   const Twin<int, 3> indices(rows);
-  Twin<float, 3> target(random.integers({2, 300, 10}));
+  Twin<float, 3> target(random.integers({2, 300, 34}));
   cf::scatter_add<1>(cf::flip<2>(target.device), indices.device, source.device);
   CHECK_THAT(download(target.device),
-             equals(scattered<1>(target.host, flip<2>(counting({2, 300, 10})), indices.host,
+             equals(scattered<1>(target.host, flip<2>(counting({2, 300, 34})), indices.host,
                                  source.host, std::plus<>())));
 }
 
 TEST_CASE("A row with a bad index is left out, and one row alone is added", "[kernels][oclgrind]") {
-  cf::Tensor<float, 3> x(context(), {2, 4, 2});
+  cf::Tensor<float, 3> x(context(), {2, 16, 2});
   cf::scatter_add<0>(x, cf::Tensor<int, 1>(context(), {3}, {1, 2, -1}), 1);
   check_one_report();
   cf::scatter_add<0>(x, cf::Tensor<int, 1>(context(), {1}, {0}), 5);
   CHECK_THAT(download(x),
-             equals(tabulate({2, 4, 2}, [](const Dims& at) { return at[0] == 0 ? 5.0 : 2.0; })));
+             equals(tabulate({2, 16, 2}, [](const Dims& at) { return at[0] == 0 ? 5.0 : 2.0; })));
 }
 
 TEST_CASE("A bad index writes nothing, and the next wait throws once", "[kernels][oclgrind]") {

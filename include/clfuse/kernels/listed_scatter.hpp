@@ -27,8 +27,10 @@ class ScatteredRows {
     keys_ = problem.slots[target_].elements / unit_ + 1;
   }
 
-  bool are_worth_listing() const {
-    return problem_.adds && problem_.floating && columns_ >= 8 && keys_ >> 31 == 0;
+  /// At worst, when its atomics contend, listing a row costs a GPU as much as 30 terms in tallies.
+  bool are_worth_listing(const DeviceTraits& device) const {
+    return problem_.adds && problem_.floating && keys_ >> 31 == 0 && rows_ < most_binned_terms &&
+           columns_ >= (device.schedules == Schedules::gpu ? 32 : 3);
   }
 
   int usual_width(const DeviceTraits& device) const {
@@ -60,7 +62,7 @@ class ScatteredRows {
 
     List<Launch> all;
     Launch listing = with_skeleton(common, list_rows_skeleton, 1, device);
-    const bool one_group = device.schedules == Schedules::cpu || rows_ <= 4 * group;
+    const bool one_group = device.schedules == Schedules::cpu || rows_ <= 8 * group;
     listing.define("ONE_GROUP", one_group);
     listing.groups[0] = one_group ? 1 : divide_up(rows_, group);
     for (; listing.sizes[phase] < (one_group ? 1 : listing_phases); ++listing.sizes[phase])
@@ -73,7 +75,7 @@ class ScatteredRows {
       summing.is_main = summing.sizes[phase] == 0;
       summing.groups[0] = std::min<std::int64_t>(
           divide_up(blocks, blocks_per_group(blocks, group * width * rows_ / jobs, 1, device)),
-          32 * device.compute_units);
+          64 * device.compute_units);
       all.add(summing);
       ++summing.sizes[phase];
     }

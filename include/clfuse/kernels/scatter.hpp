@@ -22,7 +22,8 @@ inline constexpr Skeleton ordered_sums_skeleton{
           problem.elements(false)});
   }
   const ScatteredRows rows(problem);
-  if (rows.are_worth_listing()) return {scalar_group(device), rows.usual_width(device)};
+  if (rows.are_worth_listing(device))
+    return {std::min(scalar_group(device), 128), rows.usual_width(device)};
   return {scalar_group(device)};
 }
 

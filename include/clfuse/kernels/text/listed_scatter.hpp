@@ -118,12 +118,77 @@ inline constexpr std::string_view sum_lists_body = R"cl(
     Address address = ADDRESS(name); \
     address.first = LANE_AT(Index, work.cell, 0); \
     address.each = work.cell; \
-    store_##T(name, address, to_element(from_element(load_##T(name, address)) + value_of(sum)));
+    store_##T(name, address, to_element(from_element(load_##T(name, address)) + total));
 
-  INLINE void commit(OPERANDS, const Position at, const Sum* sum) {
+  INLINE void commit(OPERANDS, const Position at, const TermN total) {
     Work work;
     evaluate(PASS_OPERANDS, at, &work);
     OUTPUTS(ADD_TO_TARGET)
+  }
+
+  typedef struct {
+    global const uint *next, *last;
+    Index row, vector;
+  } Reader;
+
+  INLINE Reader reader_of(global const uint* rows, const uint count, const Index vector) {
+    return (Reader){rows, rows + count - 1, *rows, vector};
+  }
+
+  // The number of the next row is loaded while this one is added.
+  INLINE TermN read_term(OPERANDS, Reader* reader) {
+    const Position at = locate(args, reader->row, reader->vector);
+    reader->next += reader->next != reader->last;
+    reader->row = *reader->next;
+    Work work;
+    evaluate(PASS_OPERANDS, at, &work);
+    return work.term;
+  }
+
+  // Most lists of floats span so few binary places that a sum in double is exact, and much quicker
+  // than bins. Returns whether this one does, which depends on its terms and not on their order.
+  INLINE bool sum_narrow_list(OPERANDS, Reader reader, const uint count, TermN* total) {
+#ifdef cl_khr_fp64
+    if (sizeof(Term) > 4) return false;
+    doubleN sum = 0;
+    uintN largest = 0, smallest = UINT_MAX;
+    for (uint k = 0; k < count; ++k) {
+      const floatN term = convert(float, read_term(PASS_OPERANDS, &reader));
+      const uintN size = as(uint, term) & INT_MAX;
+      sum += convert(double, term);
+      largest = max(largest, size);
+      smallest = min(smallest, size - 1);  // A zero wraps round, and so does not count.
+    }
+    *total = convert(Term, sum);
+    const intN high = as(int, largest >> 23), low = as(int, smallest >> 23);
+    const int carries = 32 - clz(count - 1);
+    return every((high < 255) & (high - low + carries + FLT_MANT_DIG <= DBL_MANT_DIG));
+#else
+    return false;
+#endif
+  }
+
+  INLINE void run_job(OPERANDS, const Job job, global const uint* rows, global Sum* parts,
+                      const Index vector) {
+    const bool of_rows = args->size[PHASE] == SUM_ROWS, is_part = of_rows && job.part != NONE;
+    const size_t vectors = args->size[VECTORS];
+    Reader reader = reader_of(rows, job.count, vector);
+    const Position first = locate(args, reader.row, vector);
+    TermN total;
+    if (job.part != NONE || !sum_narrow_list(PASS_OPERANDS, reader, job.count, &total)) {
+      Sum sum = empty_sum();
+      if (of_rows) {
+        for (uint k = 0; k < job.count; ++k) add_term(&sum, read_term(PASS_OPERANDS, &reader));
+      } else {
+        for (uint k = 0; k < job.count; ++k) add_sum(&sum, parts[(job.part + k) * vectors + vector]);
+      }
+      if (is_part) {
+        parts[job.part * vectors + vector] = sum;
+        return;
+      }
+      total = value_of(&sum);
+    }
+    commit(PASS_OPERANDS, first, total);
   }
 
   KERNEL run(BUFFERS global uint* scratch, const Arguments arguments) {
@@ -135,28 +200,8 @@ inline constexpr std::string_view sum_lists_body = R"cl(
     const Index share = (items + groups * GROUP - 1) / (groups * GROUP) * GROUP;
     const Index start = (Index)get_group_id(0) * share, end = min(start + share, items);
     for (Index item = start + (Index)get_local_id(0); item < end; item += GROUP) {
-      const Index vector = item % vectors;
       const Job job = (of_rows ? t.jobs : t.long_lists)[item / vectors];
-      global const uint* rows = t.members + job.first;
-      global Sum* parts = (global Sum*)scratch + vector;
-      Sum sum = empty_sum();
-      if (of_rows) {
-        // Each row's number is loaded while the one before is added.
-        for (uint k = 1, next = rows[0]; k <= job.count; ++k) {
-          const Position at = locate(args, next, vector);
-          next = rows[min(k, job.count - 1)];
-          Work work;
-          evaluate(PASS_OPERANDS, at, &work);
-          add_term(&sum, work.term);
-        }
-      } else {
-        for (uint k = 0; k < job.count; ++k) add_sum(&sum, parts[(size_t)(job.part + k) * vectors]);
-      }
-      if (of_rows && job.part != NONE) {
-        parts[(size_t)job.part * vectors] = sum;
-      } else {
-        commit(PASS_OPERANDS, locate(args, rows[0], vector), &sum);
-      }
+      run_job(PASS_OPERANDS, job, t.members + job.first, (global Sum*)scratch, item % vectors);
     }
   }
 )cl";
