@@ -31,6 +31,10 @@ def n_body(position: Tensor, mass: Tensor) -> Tensor:
     return (offset * (mass * inverse**3)).sum(1)
 
 
+def quantized_matmul(x: Tensor, w: Tensor) -> Tensor:
+    return torch._int_mm(x.view(torch.int8) - 60, (w.view(torch.int8) - 60).T).long()
+
+
 def group_norm(x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
     return F.group_norm(x.flatten(1, 2), x.shape[1], gamma.flatten(), beta.flatten(), EPS)
 
@@ -140,4 +144,5 @@ OPERATIONS: dict[str, Operation] = {
     "padded_avg_pool": on_nhwc(lambda x: F.avg_pool2d(x, 3, 1, 1)),
     "global_pool": lambda x: x.amax((1, 2), keepdim=True),
     "conv_transpose": on_nhwc(lambda x, w: F.conv_transpose2d(x, w.transpose(0, 1), stride=2)),
+    "quantized_matmul": quantized_matmul,
 }

@@ -145,6 +145,20 @@ void conv_transpose(Bench& bench, const Size& size) {
              });
 }
 
+/// PyTorch's product takes only signed bytes, in extents that are multiples of 8.
+void quantized_matmul(Bench& bench, const Size& size) {
+  constexpr int offset = 60;
+  const Size whole{size.name, size.rows, size.columns / 8 * 8};
+  const auto x = matrix<std::uint8_t>(bench, whole, {0, 128});
+  const auto w = bench.input<std::uint8_t>({whole.columns / 32 * 8, whole.columns}, {0, 128});
+  const auto sums = cf::matmul(cf::quantized(x.tensor, {.offset = offset}),
+                               cf::quantized(cf::transpose(w.tensor), {.offset = offset}));
+  bench.time(cf::cast<std::int64_t>(sums.values), [&](Index i, Index j) {
+    return host::sum(whole.columns,
+                     [&](Index k) { return (x(i, k) - offset) * (w(j, k) - offset); });
+  });
+}
+
 }  // namespace
 
 std::vector<Case> cases() {
@@ -175,6 +189,7 @@ std::vector<Case> cases() {
       {"padded_avg_pool", padded_avg_pool},
       {"global_pool", global_pool},
       {"conv_transpose", conv_transpose},
+      {"quantized_matmul", quantized_matmul},
   };
   // clang-format on
   std::vector<Case> all;

@@ -19,7 +19,7 @@ template <class T>
 std::vector<T> scattered(std::size_t count) {
   std::vector<T> values(count);
   for (std::size_t at = 0; at < count; ++at)
-    values[at] = static_cast<T>(at * at * 37 + at * 101 + 13);
+    values[at] = static_cast<T>(at * at * 37 + at * 101 + at / 251 + 13);
   return values;
 }
 
@@ -114,6 +114,55 @@ TEST_CASE("a quantised convolution pads with real zeros, and scales each output"
     expected.push_back(std::clamp(rescaled(sum, 0.05F * scales[output] / 0.03F) - 20, -20, 127));
   }
   CHECK(y.values.to_vector() == expected);
+}
+
+/// Checks `product` of 8-bit values against that of the same in 16 bits, which no units take.
+void check_on_units(const auto& x, const auto& w, const auto& product) {
+  if (context().device().matrix_units == cf::MatrixUnits::none) return;
+  const auto widened = [](const auto& q) {
+    return cf::quantized(cf::cast<std::int16_t>(q.values), q.quantization);
+  };
+  const auto expected = cf::eval(product(widened(x), widened(w)).values);
+  auto sums = cf::eval(product(x, w).values);
+  CHECK_THAT(cf::explain(product(x, w).values),
+             ContainsSubstring("emulated product") || ContainsSubstring("mma product"));
+  CHECK(sums.to_vector() == expected.to_vector());
+
+  // Constant weights keep their 8 bits too, and their sums are found only once.
+  auto layer = cf::record(context(), [&] {
+    sums = product(x, cf::quantized(cf::constant(w.values), w.quantization)).values;
+  });
+  const auto launches = [](const auto& work) {
+    const auto before = context().stats().launches;
+    work();
+    return context().stats().launches - before;
+  };
+  const auto eager = launches([&] { sums = product(x, w).values; });
+  sums = 0;
+  layer.run();
+  const auto recorded = launches([&] { layer.run(); });
+  CHECK(recorded > 1);
+  CHECK(recorded < eager);
+  CHECK(sums.to_vector() == expected.to_vector());
+}
+
+template <class T, int Rank>
+cf::Tensor<T, Rank> scattered_tensor(std::integral auto... extents) {
+  return {context(), {extents...}, scattered<T>((extents * ...) + 0U)};
+}
+
+TEST_CASE("a large quantised product takes its offsets off afterwards, for matrix units",
+          "[units]") {
+  // The second offset is beyond 8 bits, and makes the sums wrap round.
+  check_on_units(cf::quantized(scattered_tensor<std::uint8_t, 2>(500, 528), {1, 120}),
+                 cf::quantized(scattered_tensor<std::int8_t, 2>(528, 400), {1, -900'001}),
+                 [](const auto& a, const auto& b) { return cf::matmul(a, b); });
+  check_on_units(
+      cf::quantized(scattered_tensor<std::int8_t, 4>(3, 41, 25, 128), {1, -7}),
+      cf::quantized(scattered_tensor<std::uint8_t, 4>(128, 3, 3, 64), {1, 131}),
+      [](const auto& x, const auto& w) {
+        return cf::conv2d(x, w, {.stride = {2, 1}, .padding = {1, 2, 0, 1}, .groups = 2});
+      });
 }
 
 TEST_CASE("a bad quantisation is refused") {

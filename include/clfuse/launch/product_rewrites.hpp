@@ -5,6 +5,7 @@
 #include "clfuse/kernels/attention.hpp"
 #include "clfuse/kernels/contraction.hpp"
 #include "clfuse/launch/nested_products.hpp"
+#include "clfuse/launch/offset_factors.hpp"
 #include "clfuse/launch/stored_factors.hpp"
 
 CLFUSE_BEGIN_COLD
@@ -114,6 +115,20 @@ inline bool is_too_thin(const Problem& problem, const Factors& factors, const Kn
   return std::min(m, n) < 3 && !is_small;
 }
 
+/// Whether matrix units would save an integer product more than a few small sums beside it cost.
+inline bool is_worth_hoisting_offsets(const Problem& problem, const DeviceTraits& device) {
+  constexpr double least_terms = 1e8;
+  if (device.matrix_units == MatrixUnits::none || problem.type != Type::int32 ||
+      problem.is_distance)
+    return false;
+  const Factors factors(problem);
+  return std::min({factors.count(Factors::m), factors.count(Factors::n),
+                   factors.count(Factors::k)}) >= 32 &&
+         static_cast<double>(problem.elements(false)) *
+                 static_cast<double>(problem.elements(true)) >=
+             least_terms;
+}
+
 [[gnu::cold]] inline bool improve_product(ShapedGraph& graph, Choices& choices,
                                           const BoundStep& step, const Knobs& knobs,
                                           const DeviceTraits& device) {
@@ -124,6 +139,9 @@ inline bool is_too_thin(const Problem& problem, const Factors& factors, const Kn
     choices.cut[step.code.nested] = Cut::other_rows;
     return true;
   }
+  if (is_worth_hoisting_offsets(step.problem, device) &&
+      OffsetHoisting(graph, step.code.anchor).apply(choices))
+    return true;
   if (is_for_depthwise(knobs)) {
     if (Feeder(graph, choices, step).place(device)) return true;
     // A patch loads a few inputs for each of its pixels.

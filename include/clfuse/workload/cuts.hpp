@@ -99,7 +99,8 @@ class Cuts {
       own.costly |= facts_[input].costly;
     }
     own.foldable = (!is_view(at) || vertex.kind == Kind::pad || vertex.kind == Kind::gather) &&
-                   (elements <= own.sources || (own.costly && elements <= largest_table));
+                   (elements <= own.sources || (own.costly && elements <= largest_table)) &&
+                   !graph_.is_widened_bytes(at);
   }
 
   bool is_target(int at) const {

@@ -57,7 +57,7 @@ class Rewriting {
     while (to_.is_transparent(base)) base = to_[base].input[0];
     const int ordered = to_.relabel(weights, rank, order);
     if (to_.keeps_order(ordered) || to_[base].kind == Kind::window ||
-        to_[base].kind == Kind::broadcast)
+        to_[base].kind == Kind::broadcast || to_.is_widened_bytes(weights))
       return weights;
     const int copy = to_.convert(op::retype, to_[ordered].type, ordered);
     to_[copy].pinned = true;

@@ -123,6 +123,18 @@ class ValueGraph {
     return vertex.type == from || vertex.type == computed_as(from);
   }
 
+  /// Whether a vertex is 8-bit integers as int32_t, perhaps less an offset. Matrix units can take
+  /// such a factor only if it stays in its 8 bits.
+  bool is_widened_bytes(int at) const {
+    const Vertex& vertex = vertices_[at];
+    if (vertex.type != Type::int32 || vertex.arity == 0) return false;
+    const Type from = vertices_[vertex.input[0]].type;
+    if (vertex.converts() && is_integer(from) && traits(from).bytes == 1) return true;
+    const bool is_offset =
+        *vertex.op == op::subtract && vertices_[vertex.input[1]].kind == Kind::scalar;
+    return (is_transparent(at) || is_offset) && is_widened_bytes(vertex.input[0]);
+  }
+
   /// Whether the transparent vertices from `top` down leave the elements in their order.
   bool keeps_order(int top) const {
     AxisMap to_top = AxisMap::identity(max_rank);
