@@ -24,7 +24,7 @@ bool is_rearranged_product(const G& graph, int at) {
 template <IndexedNodes G>
 bool is_idle_over_product(const G& graph, const Node& view, const Numbers& numbers,
                           const Shape& shape) {
-  return (view.kind == Kind::slice || view.kind == Kind::pad) &&
+  return (view.kind == Kind::slice || view.kind == Kind::pad) && !(*view.op == op::pad) &&
          numbers == Numbers{0, shape.from_end(view.axis()), 1} &&
          graph[view.input[0]].type == view.type && is_rearranged_product(graph, view.input[0]);
 }
