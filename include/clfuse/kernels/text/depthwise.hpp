@@ -12,7 +12,7 @@ namespace clfuse::detail {
 inline constexpr std::string_view depthwise_source = R"cl(
   enum {
     IMAGE = A_PASS,
-    FILTER = A_PASS ^ 1,
+    FILTER = 1 ^ A_PASS,
     ACROSS = TILE_N / WIDTH,
     DOWN = GROUP / ACROSS
   };
