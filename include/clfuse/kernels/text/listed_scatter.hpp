@@ -118,7 +118,8 @@ inline constexpr std::string_view sum_lists_body = R"cl(
     Address address = ADDRESS(name); \
     address.first = LANE_AT(Index, work.cell, 0); \
     address.each = work.cell; \
-    store_##T(name, address, to_element(from_element(load_##T(name, address)) + total));
+    const TermN sum = from_element(LOAD_AS(T, access_of(slot_##name), name, address)) + total; \
+    store_##T(name, access_of(slot_##name) % EXACT, address, to_element(sum));
 
   INLINE void commit(OPERANDS, const Position at, const TermN total) {
     Work work;
