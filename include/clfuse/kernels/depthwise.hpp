@@ -148,22 +148,17 @@ inline int channel_lanes(std::int64_t vectors, int most) {
   const bool on_gpu = device.schedules == Schedules::gpu;
   const int bytes = problem.slots[Factors::main_slot(problem, depthwise.factors.a_pass)].bytes;
   const bool is_small = problem.elements(true) <= 16;
-  const int width = std::min(!on_gpu                  ? 64 / problem.term_bytes
-                             : bytes == 2 && is_small ? 8
-                                                      : 4,
+  const int width = std::min(on_gpu ? 4 : 64 / problem.term_bytes,
                              ceil_power_of_two(depthwise.factors.count(Factors::n)));
-  const int group = std::min(!on_gpu      ? 16
-                             : width == 8 ? 64
-                                          : 128,
-                             floor_power_of_two(device.max_group_size));
+  const int group = std::min(on_gpu ? 128 : 16, floor_power_of_two(device.max_group_size));
   const std::int64_t vectors = problem.elements(false) / width;
   // Patches are as large as fits the registers and still fills the device.
-  const int most = !on_gpu || width == 8 || depthwise.overlaps[1].step > 1 ? 4 : is_small ? 8 : 16;
+  const int most = !on_gpu || depthwise.overlaps[1].step > 1 ? 4 : is_small ? 8 : 16;
   const int area =
       on_gpu ? std::min(floor_power_of_two(vectors / (256 * device.compute_units)), most) : most;
   const int most_x = !on_gpu || depthwise.pixel_axis(0).extent == 1 ? 4
                      : !is_small                                    ? 8
-                     : bytes == 2 || depthwise.overlaps[1].step > 1 ? 2
+                     : depthwise.overlaps[1].step > 1               ? 2
                                                                     : 4;
   const int own_x = std::min({area, most_x, ceil_power_of_two(depthwise.pixel_axis(1).extent)});
   const int own_y = std::min({area / own_x, ceil_power_of_two(depthwise.pixel_axis(0).extent),
