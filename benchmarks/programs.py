@@ -32,6 +32,7 @@ class Case:
     times: dict[str, float]  # Microseconds per call, by contender.
     errors: dict[str, float] = field(default_factory=dict)  # Relative, root-mean-square.
     device: str = "cpu"  # As PyTorch names it.
+    family: str = ""  # Its file in cases/.
 
     @property
     def sweep(self) -> str:
@@ -49,7 +50,7 @@ def case_name(listed: str) -> str:
     return listed.partition("/iterations:")[0]
 
 
-def read_case(record: dict[str, Any], on_gpu: bool) -> Case:
+def read_case(record: dict[str, Any], on_gpu: bool, family: str) -> Case:
     inputs, _, target = record.get("label", "").partition(" | ")
     return Case(
         name=case_name(record["name"]),
@@ -59,6 +60,7 @@ def read_case(record: dict[str, Any], on_gpu: bool) -> Case:
         times={name: record[name] for name in CONTENDERS if name in record},
         errors={"clfuse": record.get("error", 0)},
         device="cuda" if on_gpu else "cpu",
+        family=family,
     )
 
 
@@ -90,5 +92,6 @@ def run_all(programs: Sequence[Path], pattern: str, *options: str) -> Results:
             report = json.loads(process.stdout)
             results.device = report["context"]["device"]
             on_gpu = report["context"]["device_kind"] == "gpu"
-            results.cases += (read_case(record, on_gpu) for record in report["benchmarks"])
+            family = program.name.removeprefix("bench_")
+            results.cases += (read_case(record, on_gpu, family) for record in report["benchmarks"])
     return results
