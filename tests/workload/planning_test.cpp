@@ -131,6 +131,26 @@ TEST_CASE("a transformer's layer is seven statements") {
   CHECK(statements_of(sketch) == 7);
 }
 
+TEST_CASE("the values of `attention` are computed with its queries and keys") {
+  const cf::Sketch sketch(test::context());
+  const cf::Symbol x = sketch.input(Type::float32, {1, 8, 32});
+  const auto heads = [&] {
+    const cf::Symbol all = cf::matmul(x, weights(sketch, {32, 32}));
+    return cf::permute(cf::reshape(all, 1, 8, 2, 16), {0, 2, 1, 3});
+  };
+  sketch.output(cf::attention(heads(), heads(), heads()));
+  CHECK(statements_of(sketch) == 2);
+}
+
+TEST_CASE("a large resize is one statement") {
+  const cf::Sketch blended(test::context()), copied(test::context());
+  blended.output(cf::resize(blended.input(Type::float32, {32, 64, 64, 128}), 128, 128));
+  copied.output(cf::resize(copied.input(Type::float32, {32, 64, 64, 128}), 128, 128,
+                           {.mode = cf::Interpolation::nearest}));
+  CHECK(statements_of(blended) == 1);
+  CHECK(statements_of(copied) == 1);
+}
+
 TEST_CASE("updates of one shape share a statement, and long programs are divided") {
   const cf::Sketch adam(test::context()), chain(test::context());
   const auto input = [&] { return adam.input(Type::float32, {64}); };

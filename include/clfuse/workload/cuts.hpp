@@ -77,6 +77,9 @@ class Cuts {
            (vertex.arity > 0 && vertex.kind < Kind::elementwise && vertex.kind != Kind::sort);
   }
 
+  /// The second half of a resize. Computing the first again is quicker than storing it.
+  bool picks_rows(int at) const { return *graph_[at].op == op::pick && graph_[at].axis() == 2; }
+
   void fix(int at) { facts_[at].stored = facts_[at].fixed = graph_[at].kind != Kind::tensor; }
 
   void classify(int at) {
@@ -163,7 +166,7 @@ class Cuts {
     const bool keeps_places = user.kind == Kind::elementwise || user.kind == Kind::broadcast ||
                               (user.kind == Kind::store && user.along == 0);
     if (cone.product != none) return !keeps_places || surplus != 0;
-    if (is_expanded(input, cone)) return false;
+    if (is_expanded(input, cone) || picks_rows(at)) return false;
     if (cone.passes == 0) return static_cast<double>(surplus) * cone.operations > launch;
     if (is_collective(user.kind)) return cone.passes >= most_reductions_in_statement;
     return !keeps_places && user.kind != Kind::gather;
@@ -242,7 +245,8 @@ class Cuts {
     if (own.stored) own.owner = own.frame = at;
     if (own.owner != several) ++facts_[own.owner].owned;
     const bool opens_frame = is_view(at) && !vertex.converts() && vertex.kind != Kind::relabel &&
-                             vertex.kind != Kind::broadcast && own.frame != several;
+                             vertex.kind != Kind::broadcast && !picks_rows(at) &&
+                             own.frame != several;
     for (int i = 0; i < vertex.arity; ++i) {
       Facts& used = facts_[vertex.input[i]];
       const int frame = i == 0 && opens_frame ? at : own.frame;
