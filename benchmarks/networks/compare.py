@@ -170,7 +170,8 @@ def measure(
     case: Case, peer: Any, inputs: Any, replay: Any, folder: Path, options: argparse.Namespace
 ) -> tuple[str, bool]:
     """A row of the table, and whether the output was right."""
-    expected = output_of(model_of(case.network), inputs if case.network == "bert" else inputs.float())
+    exact_inputs = inputs if case.network == "bert" else inputs.float()
+    expected = output_of(model_of(case.network), exact_inputs)
 
     def error_of(output: Any) -> float:
         return float((output - expected).abs().max() / expected.abs().max())
