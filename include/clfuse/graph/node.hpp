@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 
 #include "clfuse/core/list.hpp"
 #include "clfuse/core/shape.hpp"
@@ -64,6 +65,12 @@ struct Node {
   /// The axes along which the value may change.
   constexpr AxisSet varying() const { return all_axes(rank) & ~single; }
 };
+
+inline Node with_inputs(Node node, std::initializer_list<int> inputs) {
+  node.arity = 0;
+  for (const int input : inputs) node.input[node.arity++] = input;
+  return node;
+}
 
 /// Whether two nodes do the same to their inputs and operands.
 constexpr bool same_operation(const Node& a, const Node& b) {

@@ -61,14 +61,8 @@ class OffsetHoisting {
 
  private:
   /// Just before the product.
-  int add(Node node, std::initializer_list<int> inputs, const Numbers& numbers = {}) {
-    const Shape* shapes[max_inputs] = {};
-    node.arity = 0;
-    for (const int input : inputs) {
-      shapes[node.arity] = &graph_.shapes[input];
-      node.input[node.arity++] = input;
-    }
-    return graph_.insert(product_++, node, shape_of(node, shapes, numbers), numbers);
+  int add(const Node& node, std::initializer_list<int> inputs, const Numbers& numbers = {}) {
+    return graph_.insert_derived(product_++, with_inputs(node, inputs), numbers);
   }
 
   int add_operator(Kind kind, const Operator& op, int input, AxisSet along) {

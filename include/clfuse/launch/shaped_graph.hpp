@@ -52,6 +52,13 @@ struct ShapedGraph {
     return at;
   }
 
+  /// The same for a node whose shape follows from its inputs.
+  int insert_derived(int at, const Node& node, const Numbers& own) {
+    const Shape* inputs[max_inputs] = {};
+    for (int i = 0; i < node.arity; ++i) inputs[i] = &shapes[node.input[i]];
+    return insert(at, node, shape_of(node, inputs, own), own);
+  }
+
   /// Turns `view(target) = value` into `target = inverse view(value)`, if the view has an inverse.
   bool move_view_to_value(int store) {
     const Node view = nodes[nodes[store].input[0]];

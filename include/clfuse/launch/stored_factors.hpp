@@ -74,8 +74,7 @@ class ViewStack {
 
   void add(Node view, const Numbers& numbers) {
     view.input[0] = top_;
-    const Shape* inputs[max_inputs] = {&graph_.shapes[top_]};
-    top_ = graph_.insert(user_++, view, shape_of(view, inputs, numbers), numbers);
+    top_ = graph_.insert_derived(user_++, view, numbers);
     choices_.cut.insert(top_, Cut::no);
     choices_.part.insert(top_, 0);
   }

@@ -28,12 +28,6 @@ struct Vertex : Node {
   bool converts() const { return kind == Kind::elementwise && op->rule == Rule::conversion; }
 };
 
-inline Node with_inputs(Node node, std::initializer_list<int> inputs) {
-  node.arity = 0;
-  for (const int input : inputs) node.input[node.arity++] = input;
-  return node;
-}
-
 class ValueGraph {
  public:
   int size() const { return vertices_.size(); }
