@@ -23,8 +23,7 @@ constexpr FactorForm form_of(const Graph& graph, const Step& step, int at) {
     if (form_of(graph, step, value.input[2]).type == inner.type) return {inner.type};
   } else if (value.role == Role::compute && node.op->rule == Rule::conversion) {
     const FactorForm inner = form_of(graph, step, value.input[0]);
-    const bool widens =
-        node.type == Type::int32 && (inner.type == Type::int8 || inner.type == Type::uint8);
+    const bool widens = node.type == Type::int32 && is_byte(inner.type);
     if (inner.type == node.type || widens) return inner;
     if (!(*node.op == op::retype)) return {node.type};
   }

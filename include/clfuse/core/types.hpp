@@ -63,6 +63,7 @@ inline constexpr TypeTraits type_table[] = {
 constexpr const TypeTraits& traits(Type type) { return type_table[static_cast<int>(type)]; }
 constexpr bool is_floating(Type type) { return traits(type).category == Category::floating; }
 constexpr bool is_integer(Type type) { return traits(type).category == Category::integer; }
+constexpr bool is_byte(Type type) { return type == Type::int8 || type == Type::uint8; }
 
 /// The type that arithmetic runs in: half and bfloat16 are storage only.
 constexpr Type computed_as(Type type) {

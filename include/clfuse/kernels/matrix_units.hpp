@@ -52,7 +52,6 @@ struct UnitFormat {
   [[gnu::cold]] UnitFormat(const Problem& problem, const DeviceTraits& device) {
     if (device.matrix_units == MatrixUnits::none || problem.is_distance) return;
     const Type a = problem.factors[0].type, b = problem.factors[1].type;
-    const auto is_byte = [](Type type) { return type == Type::int8 || type == Type::uint8; };
     if (problem.type == Type::int32 && is_byte(a) && is_byte(b)) {
       set(1, 1, a == Type::int8 ? "s8" : "u8");
       names[1] = b == Type::int8 ? "s8" : "u8";

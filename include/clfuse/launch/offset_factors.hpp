@@ -18,7 +18,7 @@ struct OffsetFactor {
     bool is_reshaped = false;
     for (int at = factor;; at = graph.nodes[at].input[0]) {
       const Node& node = graph.nodes[at];
-      if (traits(node.type).bytes == 1 && is_integer(node.type)) bytes = at;
+      if (is_byte(node.type)) bytes = at;
       if (node.type != Type::int32 || node.arity == 0) return;
       const bool pads = node.kind == Kind::pad && node.arity == 1;
       is_reshaped |= node.kind == Kind::reshape;

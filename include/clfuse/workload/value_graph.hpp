@@ -5,7 +5,6 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 
 #include "clfuse/core/hash_index.hpp"
 #include "clfuse/graph/idle_views.hpp"
@@ -123,7 +122,7 @@ class ValueGraph {
     const Vertex& vertex = vertices_[at];
     if (vertex.type != Type::int32 || vertex.arity == 0) return false;
     const Type from = vertices_[vertex.input[0]].type;
-    if (vertex.converts() && is_integer(from) && traits(from).bytes == 1) return true;
+    if (vertex.converts() && is_byte(from)) return true;
     const bool is_offset =
         *vertex.op == op::subtract && vertices_[vertex.input[1]].kind == Kind::scalar;
     return (is_transparent(at) || is_offset) && is_widened_bytes(vertex.input[0]);
